@@ -1,0 +1,59 @@
+package io.millrace.api;
+
+import io.millrace.v1.ErrorReason;
+
+/** The rules for topic names, which are Kafka's. */
+public final class TopicNames {
+    private TopicNames() {}
+
+    /**
+     * Checks that a topic could have this name.
+     *
+     * @throws MillraceException with {@code INVALID_NAME}, naming the rule that it breaks
+     */
+    public static void check(String name) {
+        if (name.isEmpty()) {
+            throw invalid(name, "is empty");
+        }
+        if (name.length() > Limits.MAX_NAME_LENGTH) {
+            throw invalid(name, "has " + name.length() + " characters; the limit is " + Limits.MAX_NAME_LENGTH);
+        }
+        if (name.equals(".") || name.equals("..")) {
+            throw invalid(name, "is not allowed; a name cannot be \".\" or \"..\"");
+        }
+        for (int i = 0; i < name.length(); i++) {
+            if (!isAllowed(name.charAt(i))) {
+                throw invalid(
+                        name,
+                        "contains " + Text.quote(Character.toString(name.codePointAt(i)))
+                                + "; use only ASCII letters, digits, '.', '_' and '-'");
+            }
+        }
+    }
+
+    /**
+     * Checks that a user may create a topic of this name.
+     *
+     * @throws MillraceException with {@code INVALID_NAME} if it is invalid or reserved
+     */
+    public static void checkCreatable(String name) {
+        check(name);
+        if (name.equals("__consumer_offsets") || name.equals("__transaction_state") || name.startsWith("__millrace")) {
+            throw invalid(name, "is reserved for Millrace's own use; choose another");
+        }
+    }
+
+    private static boolean isAllowed(char c) {
+        return (c >= 'a' && c <= 'z')
+                || (c >= 'A' && c <= 'Z')
+                || (c >= '0' && c <= '9')
+                || c == '.'
+                || c == '_'
+                || c == '-';
+    }
+
+    private static MillraceException invalid(String name, String problem) {
+        return new MillraceException(
+                ErrorReason.ERROR_REASON_INVALID_NAME, "topic name " + Text.quote(name) + " " + problem);
+    }
+}

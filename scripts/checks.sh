@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# Part of ./dev: the linters and the tests, and their count.
+
+passed=0
+failures=()
+
+# Runs the command $2... as the check named $1. A failure does not stop the checks that follow.
+check() {
+  local name=$1
+  shift
+  say "$name"
+  if "$@"; then
+    passed=$((passed + 1))
+  else
+    failures+=("$name")
+  fi
+}
+
+# Prints the count as the last line, and fails if anything did.
+report() {
+  echo
+  ((${#failures[@]} == 0)) || printf 'FAILED: %s\n' "${failures[@]}"
+  printf '%d passed, %d failed\n' "$passed" "${#failures[@]}"
+  ((${#failures[@]} == 0))
+}
+
+# The example imports generated stubs, so mypy checks it against the real API.
+check_python_types() {
+  local stubs=$ROOT/target/python-stubs
+  rm -rf "$stubs" && mkdir -p "$stubs" &&
+    "$TOOLS/test/bin/python" -m grpc_tools.protoc -I proto/src/main/proto \
+      --python_out="$stubs" --pyi_out="$stubs" --grpc_python_out="$stubs" proto/src/main/proto/millrace/v1/*.proto &&
+    MYPYPATH=$stubs "$TOOLS/test/bin/python" -m mypy --strict --config-file examples/python/pyproject.toml \
+      --cache-dir target/mypy-cache examples/python
+}
+
+lint_sources() {
+  local bin=$TOOLS/test/bin
+  check "Java format (./dev format mends it)" batch_maven --quiet spotless:check
+  check "buf lint" "$bin/buf" lint proto
+  check "buf format (./dev format mends it)" "$bin/buf" format --diff --exit-code proto
+  check "shellcheck" "$bin/shellcheck" --external-sources --check-sourced dev bin/millrace .ci/run \
+    scripts/package.sh examples/*.sh
+  check "ruff check" "$bin/ruff" check --quiet --no-cache examples
+  check "ruff format (./dev format mends it)" "$bin/ruff" format --quiet --no-cache --diff examples
+  check "mypy" check_python_types
+}
+
+# Maven recompiles by file times alone, so classes from a build without -Pchecks would pass unseen.
+# A module keeps its classes only if none is newer than the last build that passed the checks.
+drop_unchecked_classes() {
+  local target
+  for target in */target; do
+    if [[ ! $target/checked.stamp -nt pom.xml || ! $target/checked.stamp -nt $target/../pom.xml ||
+      -n $(find "$target" -name '*.class' -newer "$target/checked.stamp" -print -quit) ]]; then
+      rm -rf "$target"/{classes,test-classes,maven-status,checked.stamp}
+    fi
+  done
+}
+
+checked_maven() {
+  local target
+  drop_unchecked_classes
+  batch_maven -Pchecks "$@" || return
+  for target in */target; do touch "$target/checked.stamp"; done
+}
+
+# Runs the Maven command $@ and counts its tests. A skipped test counts as failed.
+count_tests() {
+  local status=0 before=${#failures[@]} report line name=
+  rm -rf ./*/target/surefire-reports
+  "$@" || status=$?
+  for report in */target/surefire-reports/TEST-*.xml; do
+    [[ -f $report ]] || continue
+    while IFS= read -r line; do
+      if [[ $line =~ \<testcase\ name=\"([^\"]*)\"\ classname=\"([^\"]*)\" ]]; then
+        name="${BASH_REMATCH[2]}.${BASH_REMATCH[1]}"
+        passed=$((passed + 1))
+      elif [[ -n $name ]]; then
+        passed=$((passed - 1))
+        failures+=("$name")
+        name=
+      fi
+    done < <(grep -aE '^ *<(testcase|failure|error|skipped)[ />]' "$report")
+  done
+  ((status == 0 || ${#failures[@]} > before)) || failures+=("the Maven build")
+}
+
+lint_all() {
+  cd "$ROOT" || exit
+  need_maven
+  need_test_tools
+  lint_sources
+  check "Error Prone and NullAway" checked_maven --quiet -DskipTests package
+  report
+}
+
+format_all() {
+  cd "$ROOT" || exit
+  need_test_tools
+  batch_maven --quiet spotless:apply
+  "$TOOLS/test/bin/buf" format --write proto
+  "$TOOLS/test/bin/ruff" check --quiet --no-cache --select I --fix examples
+  "$TOOLS/test/bin/ruff" format --quiet --no-cache examples
+}
+
+test_all() {
+  cd "$ROOT" || exit
+  need_maven
+  need_test_tools
+  need_node_example
+  # The test of the README builds a copy of the checkout, which has no .tools/ of its own.
+  PATH=$PATH:$(dirname "$MAVEN")
+  lint_sources
+  count_tests checked_maven --fail-at-end package
+  report
+}
+
+test_quick() {
+  cd "$ROOT" || exit
+  need_maven
+  count_tests batch_maven --fail-at-end --projects '!tests' test
+  report
+}

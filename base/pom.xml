@@ -21,6 +21,10 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
+            <configuration>
+              <!-- Other modules resolve this jar even when tests are skipped. -->
+              <skip>false</skip>
+            </configuration>
           </execution>
         </executions>
       </plugin>

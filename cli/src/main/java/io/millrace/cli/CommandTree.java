@@ -1,0 +1,41 @@
+package io.millrace.cli;
+
+import io.millrace.cli.admin.ApplyCommand;
+import io.millrace.cli.admin.ClusterCommand;
+import io.millrace.cli.admin.TopicCommand;
+import io.millrace.cli.console.Console;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Help;
+
+/** Assembles the commands for picocli. */
+final class CommandTree {
+    /** In the order of the help. */
+    private static final List<String> NAMES = List.of("apply", "topic", "cluster", "completion", "help");
+
+    private CommandTree() {}
+
+    /** Reading a command's annotations takes time, so a line that starts with a command's name gets only that one. */
+    static CommandLine build(Console console, List<String> args) {
+        String first = args.isEmpty() ? "" : args.getFirst();
+        boolean alone = NAMES.contains(first) && !first.equals("help") && !first.equals("completion");
+        CommandLine root = new CommandLine(new MillraceCommand(console));
+        for (String name : alone ? List.of(first) : NAMES) {
+            root.addSubcommand(name, create(name));
+        }
+        return root.setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setColorScheme(Help.defaultColorScheme(Help.Ansi.OFF));
+    }
+
+    private static Object create(String name) {
+        return switch (name) {
+            case "apply" -> new ApplyCommand();
+            case "topic" -> new TopicCommand();
+            case "cluster" -> new ClusterCommand();
+            case "completion" -> new CompletionCommand();
+            case "help" -> new HelpCommand();
+            default -> throw new IllegalArgumentException(name);
+        };
+    }
+}

@@ -1,0 +1,13 @@
+package io.millrace.cli.admin;
+
+import io.millrace.cli.command.Subcommand;
+import picocli.CommandLine.Command;
+
+/** {@code millrace cluster}. */
+@Command(
+        name = "cluster",
+        description = "Look at the cluster.",
+        synopsisSubcommandLabel = "COMMAND",
+        subcommands = ClusterDescribe.class,
+        footer = "  millrace cluster describe")
+public final class ClusterCommand extends Subcommand {}

@@ -1,0 +1,112 @@
+package io.millrace.cli.admin;
+
+import io.millrace.api.Text;
+import io.millrace.cli.console.CommandFailure;
+import io.millrace.cli.manifest.FieldNames;
+import io.millrace.cli.manifest.SpecField;
+import io.millrace.v1.TopicSpec;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** A topic's settings as flags. They go through the same table of fields as a resource's. */
+final class SettingOptions {
+    @Option(names = "--partitions", paramLabel = "N", description = "How many partitions; it can only grow.")
+    @Nullable
+    String partitions;
+
+    @Option(names = "--replicas", paramLabel = "N", description = "How many brokers hold each partition.")
+    @Nullable
+    String replicas;
+
+    @Option(
+            names = "--retention-time",
+            paramLabel = "DURATION",
+            description = "How long records are kept, such as 12h, 7d or forever.")
+    @Nullable
+    String retentionTime;
+
+    @Option(
+            names = "--retention-bytes",
+            paramLabel = "SIZE",
+            description = "How much of each partition is kept, such as 100Gi or unlimited.")
+    @Nullable
+    String retentionBytes;
+
+    @Option(names = "--durability", paramLabel = "MODE", description = "Replicated or Fsync.")
+    @Nullable
+    String durability;
+
+    @Option(names = "--max-batch-bytes", paramLabel = "SIZE", description = "The largest batch or record, up to 32Mi.")
+    @Nullable
+    String maxBatchBytes;
+
+    @Option(
+            names = "--set",
+            paramLabel = "FIELD=VALUE",
+            completionCandidates = Paths.class,
+            description = "Any setting, spelt as in a Topic resource; repeatable. Fields: ${COMPLETION-CANDIDATES}.")
+    List<String> assignments = List.of();
+
+    @Option(names = "--dry-run", description = "Check and show what would happen, but change nothing.")
+    boolean dryRun;
+
+    static final class Paths implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return SpecField.paths().iterator();
+        }
+    }
+
+    TopicSpec spec() {
+        Assembly spec = new Assembly();
+        spec.set("--partitions", "partitions", partitions);
+        spec.set("--replicas", "replicas", replicas);
+        spec.set("--retention-time", "retention.time", retentionTime);
+        spec.set("--retention-bytes", "retention.bytes", retentionBytes);
+        spec.set("--durability", "durability", durability);
+        spec.set("--max-batch-bytes", "maxBatchBytes", maxBatchBytes);
+        for (String assignment : assignments) {
+            String[] parts = assignment.split("=", 2);
+            if (parts.length < 2) {
+                throw CommandFailure.invalid(
+                        "--set " + Text.quote(assignment) + " is not FIELD=VALUE, such as retention.time=1d");
+            }
+            String path = parts[0].replaceFirst("^spec\\.", "");
+            spec.set("--set " + path, path, parts[1]);
+        }
+        return spec.builder.build();
+    }
+
+    private static final class Assembly {
+        final TopicSpec.Builder builder = TopicSpec.newBuilder();
+        final Set<String> given = new HashSet<>();
+
+        void set(String flag, String path, @Nullable String text) {
+            if (text == null) {
+                return;
+            }
+            SpecField field = SpecField.at(path).orElseThrow(() -> unknown(path));
+            if (!given.add(path)) {
+                throw CommandFailure.invalid(path + " is set twice");
+            }
+            try {
+                for (String item : field.type() == SpecField.Type.LIST ? SpecField.items(text) : List.of(text)) {
+                    field.setter().accept(builder, item);
+                }
+            } catch (IllegalArgumentException e) {
+                throw CommandFailure.invalid(flag + ": " + e.getMessage());
+            }
+        }
+
+        private static CommandFailure unknown(String path) {
+            return CommandFailure.invalid("--set: unknown field " + Text.quote(path) + "; "
+                    + FieldNames.meantSetting(path)
+                            .map(meant -> "did you mean " + meant + "?")
+                            .orElse("the fields are " + String.join(", ", SpecField.paths())));
+        }
+    }
+}

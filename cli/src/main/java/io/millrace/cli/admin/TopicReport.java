@@ -1,0 +1,123 @@
+package io.millrace.cli.admin;
+
+import io.millrace.api.GrpcErrors;
+import io.millrace.api.SpecFields;
+import io.millrace.api.Text;
+import io.millrace.cli.console.Figures;
+import io.millrace.cli.console.Json;
+import io.millrace.cli.console.Table;
+import io.millrace.v1.DescribeTopicResponse;
+import io.millrace.v1.PartitionDescription;
+import io.millrace.v1.Topic;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+
+/** What {@code topic describe} shows. */
+final class TopicReport {
+    private static final int BAR_WIDTH = 20;
+
+    private final Topic topic;
+    private final List<PartitionDescription> partitions;
+    private final long totalBytes;
+    private final long largestBytes;
+
+    TopicReport(DescribeTopicResponse description) {
+        topic = description.getTopic();
+        partitions = description.getPartitionsList();
+        var sizes = partitions.stream()
+                .mapToLong(PartitionDescription::getSizeBytes)
+                .summaryStatistics();
+        totalBytes = sizes.getSum();
+        largestBytes = sizes.getMax();
+    }
+
+    String text() {
+        Table heading = new Table()
+                .row("Name:", topic.getName())
+                .row("Id:", topic.getId())
+                .row("Created:", Figures.time(topic.getCreatedAtMs()))
+                .row(
+                        "Records:",
+                        partitions.stream().mapToLong(TopicReport::records).sum())
+                .row("Size:", Figures.size(totalBytes));
+        Table settings = new Table();
+        SpecFields.of(topic.getSpec()).forEach((path, value) -> settings.row("  " + path, value));
+        return heading.render() + "\nSettings:\n" + settings.render() + "\n" + partitionTable() + errors();
+    }
+
+    Json json() {
+        return TopicJson.of(topic)
+                .put("sizeBytes", totalBytes)
+                .put("partitions", partitions.stream().map(TopicReport::json).toList());
+    }
+
+    private static Json json(PartitionDescription partition) {
+        return new Json()
+                .put("partition", partition.getPartition())
+                .put("leader", partition.getLeader() < 0 ? null : partition.getLeader())
+                .put("leaderEpoch", partition.getLeaderEpoch())
+                .put("replicas", partition.getReplicasList())
+                .put("isr", partition.getIsrList())
+                .put("logStartOffset", partition.getLogStartOffset())
+                .put("highWatermark", partition.getHighWatermark())
+                .put("logEndOffset", partition.getLogEndOffset())
+                .put("sizeBytes", partition.getSizeBytes())
+                .put("segments", partition.getSegments())
+                .put(
+                        "error",
+                        partition.hasError()
+                                ? new Json()
+                                        .put(
+                                                "reason",
+                                                GrpcErrors.nameOf(
+                                                        partition.getError().getReason()))
+                                        .put("message", partition.getError().getMessage())
+                                : null);
+    }
+
+    private String partitionTable() {
+        Table table =
+                new Table().row("PARTITION", "LEADER", "REPLICAS", "ISR", "START", "END", "RECORDS", "SIZE", "SHARE");
+        for (PartitionDescription partition : partitions) {
+            table.row(
+                    partition.getPartition() + (partition.hasError() ? " !" : ""),
+                    partition.getLeader() < 0 ? "none" : partition.getLeader(),
+                    brokers(partition.getReplicasList()),
+                    brokers(partition.getIsrList()),
+                    partition.getLogStartOffset(),
+                    partition.getHighWatermark(),
+                    records(partition),
+                    Figures.size(partition.getSizeBytes()),
+                    share(partition.getSizeBytes()));
+        }
+        return table.render();
+    }
+
+    /** The bar is scaled to the largest partition, so that it also shows skew among hundreds. */
+    private String share(long bytes) {
+        if (totalBytes == 0) {
+            return "-";
+        }
+        return String.format(Locale.ROOT, "%5.1f%% ", 100.0 * bytes / totalBytes)
+                + "#".repeat((int) Math.round((double) BAR_WIDTH * bytes / largestBytes));
+    }
+
+    private String errors() {
+        String lines = partitions.stream()
+                .filter(PartitionDescription::hasError)
+                .map(partition -> "! partition " + partition.getPartition() + ": "
+                        + GrpcErrors.nameOf(partition.getError().getReason()) + ": "
+                        + Text.escape(partition.getError().getMessage()) + "\n")
+                .collect(Collectors.joining());
+        return lines.isEmpty() ? "" : "\n" + lines;
+    }
+
+    private static long records(PartitionDescription partition) {
+        return partition.getHighWatermark() - partition.getLogStartOffset();
+    }
+
+    private static String brokers(List<Integer> ids) {
+        return ids.isEmpty() ? "none" : ids.stream().map(String::valueOf).collect(Collectors.joining(","));
+    }
+}

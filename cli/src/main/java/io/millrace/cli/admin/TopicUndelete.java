@@ -1,0 +1,37 @@
+package io.millrace.cli.admin;
+
+import io.millrace.v1.Topic;
+import io.millrace.v1.UndeleteTopicRequest;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "undelete",
+        description = "Bring a topic back from the trash, with its settings and records.",
+        footer = {"  millrace topic list --deleted", "  millrace topic undelete orders"})
+final class TopicUndelete extends NamedTopicCommand {
+    @Option(
+            names = "--id",
+            paramLabel = "ID",
+            description = "Which of several deleted topics of that name. Default: the one deleted last.")
+    @Nullable
+    UUID id;
+
+    @Override
+    public void run() {
+        server().use(client -> {
+            Topic topic = client.admin()
+                    .undeleteTopic(UndeleteTopicRequest.newBuilder()
+                            .setName(name)
+                            .setTopicId(id == null ? "" : id.toString())
+                            .build());
+            if (wantsJson()) {
+                console().print(TopicJson.of(topic).render());
+            } else {
+                console().println("topic/" + name + " undeleted");
+            }
+        });
+    }
+}

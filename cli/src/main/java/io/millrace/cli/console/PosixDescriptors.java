@@ -1,0 +1,72 @@
+package io.millrace.cli.console;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks the C library. {@code System.console()} will not do: it cannot tell the three streams apart. Each function
+ * has a holder class, so that only the commands that ask pay for linking it.
+ */
+final class PosixDescriptors implements Descriptors {
+    // struct pollfd { int fd; short events; short revents; } and its flags are the same on Linux and macOS.
+    private static final int POLLFD_BYTES = 8;
+    private static final int EVENTS_AT = 4;
+    private static final int REVENTS_AT = 6;
+    private static final short POLLOUT = 0x4;
+    private static final short POLLERR = 0x8;
+    private static final short POLLHUP = 0x10;
+
+    private static final class IsATty {
+        static final @Nullable MethodHandle CALL = link("isatty", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
+    }
+
+    private static final class Poll {
+        static final @Nullable MethodHandle CALL =
+                link("poll", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT));
+    }
+
+    @Override
+    public boolean isTerminal(int descriptor) {
+        if (IsATty.CALL == null) {
+            return false;
+        }
+        try {
+            return (int) IsATty.CALL.invokeExact(descriptor) == 1;
+        } catch (Throwable e) {
+            throw new IllegalStateException("isatty failed", e);
+        }
+    }
+
+    @Override
+    public boolean isHungUp(int descriptor) {
+        if (Poll.CALL == null) {
+            return false;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment request = arena.allocate(POLLFD_BYTES, Integer.BYTES);
+            request.set(JAVA_INT, 0, descriptor);
+            request.set(JAVA_SHORT, EVENTS_AT, POLLOUT);
+            int ready = (int) Poll.CALL.invokeExact(request, 1L, 0);
+            return ready == 1 && (request.get(JAVA_SHORT, REVENTS_AT) & (POLLERR | POLLHUP)) != 0;
+        } catch (Throwable e) {
+            throw new IllegalStateException("poll failed", e);
+        }
+    }
+
+    private static @Nullable MethodHandle link(String name, FunctionDescriptor signature) {
+        Linker linker = Linker.nativeLinker();
+        return linker.defaultLookup()
+                .find(name)
+                .map(address -> linker.downcallHandle(address, signature))
+                .orElse(null);
+    }
+}

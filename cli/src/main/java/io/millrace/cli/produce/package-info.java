@@ -1,0 +1,5 @@
+/** The produce command: lines in, records out. */
+@NullMarked
+package io.millrace.cli.produce;
+
+import org.jspecify.annotations.NullMarked;

@@ -71,7 +71,8 @@ bench() {
     batch_maven --quiet --file tests/kafka-peer/pom.xml validate >&2 || fail "Maven could not fetch Apache Kafka."
     printf '%s\n' "$sources" >"$stamp"
   fi
+  # The data goes under target/, because /tmp is often in memory.
   exec "$JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow \
-    -XX:+UseSerialGC -Xmx256m -Dmillrace.root="$ROOT" \
+    -XX:+UseSerialGC -Xmx256m -Dmillrace.root="$ROOT" -Djava.io.tmpdir="$ROOT/target" \
     -cp "$ROOT/tests/target/millrace-tests.jar:$(cat "$ROOT/tests/target/classpath.txt")" io.millrace.bench.Bench "$@"
 }

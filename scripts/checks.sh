@@ -68,12 +68,13 @@ checked_maven() {
 # Runs the Maven command $@ and counts its tests. A skipped test counts as failed.
 count_tests() {
   local status=0 before=${#failures[@]} report line name=
+  local testcase='<testcase name="([^"]*)" classname="([^"]*)"'
   rm -rf ./*/target/surefire-reports
   "$@" || status=$?
   for report in */target/surefire-reports/TEST-*.xml; do
     [[ -f $report ]] || continue
     while IFS= read -r line; do
-      if [[ $line =~ \<testcase\ name=\"([^\"]*)\"\ classname=\"([^\"]*)\" ]]; then
+      if [[ $line =~ $testcase ]]; then
         name="${BASH_REMATCH[2]}.${BASH_REMATCH[1]}"
         passed=$((passed + 1))
       elif [[ -n $name ]]; then
@@ -91,7 +92,7 @@ lint_all() {
   need_maven
   need_test_tools
   lint_sources
-  check "Error Prone and NullAway" checked_maven --quiet -DskipTests package
+  check "Error Prone and NullAway" checked_maven -DskipTests package
   report
 }
 

@@ -1,34 +1,51 @@
 package io.millrace.client;
 
-import io.grpc.Grpc;
-import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
-import io.millrace.api.Limits;
+import io.grpc.Status;
 import io.millrace.api.MillraceException;
+import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.ListOffsetsRequest;
+import io.millrace.v1.ListOffsetsResponse;
+import io.millrace.v1.PartitionOffsets;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 
-/** A connection to a Millrace cluster. It is thread-safe, and one is enough for a process. */
+/**
+ * A connection to a Millrace cluster. It is thread-safe, and one is enough for a process.
+ *
+ * <pre>{@code
+ * try (MillraceClient client = MillraceClient.connect("localhost:7070")) {
+ *     Producer producer = client.producer();
+ *     RecordPosition position = producer.send(ProducerRecord.of("orders", key, value)).join();
+ *     List<ConsumerRecord> records = client.reader("orders").poll(Duration.ofSeconds(1));
+ * }
+ * }</pre>
+ *
+ * <p>Every failure is a {@link MillraceException}.
+ */
 public final class MillraceClient implements AutoCloseable {
-    private final ManagedChannel channel;
-    private final Duration callTimeout;
+    private final Connection connection;
+    private final Set<Producer> producers = new HashSet<>();
+    private final Set<Reader> readers = new HashSet<>();
+    private boolean closed;
 
     private MillraceClient(Builder builder) {
-        this.callTimeout = builder.callTimeout;
-        this.channel = Grpc.newChannelBuilderForAddress(
-                        builder.address.host(), builder.address.port(), InsecureChannelCredentials.create())
-                .proxyDetector(target -> null)
-                .disableServiceConfigLookUp()
-                .disableRetry()
-                .maxInboundMessageSize(Limits.MAX_MESSAGE_BYTES)
-                .build();
+        this.connection = new Connection(builder.address, builder.callTimeoutNanos);
     }
 
-    /** Returns a client with the default settings. It connects on first use. */
+    /**
+     * Returns a client with the default settings. It connects on first use, directly and in plain text.
+     *
+     * @param hostPort such as {@code localhost:7070} or {@code [::1]:7070}
+     * @throws MillraceException with {@code INVALID_FIELD} if the address is malformed
+     */
     public static MillraceClient connect(String hostPort) {
         return builder(hostPort).build();
     }
 
-    /** Starts a client with other settings. */
+    /** Starts a client with other settings; see {@link #connect}. */
     public static Builder builder(String hostPort) {
         return new Builder(ServerAddress.parse(hostPort));
     }
@@ -38,23 +55,95 @@ public final class MillraceClient implements AutoCloseable {
         return new Admin(this);
     }
 
+    /** Starts a producer with the default options. One producer serves any number of topics and threads. */
+    public Producer producer() {
+        return producer(ProducerOptions.builder().build());
+    }
+
+    /** Starts a producer. */
+    public synchronized Producer producer(ProducerOptions options) {
+        checkOpen();
+        Producer producer = new Producer(connection, options, this::forget);
+        producers.add(producer);
+        return producer;
+    }
+
+    /** Opens a reader of all of a topic's partitions, from their earliest records. */
+    public Reader reader(String topic) {
+        return reader(topic, ReaderOptions.builder().build());
+    }
+
+    /**
+     * Opens a reader, and resolves where it starts: one that starts at the latest offsets sees every record that is
+     * sent after this returns.
+     *
+     * @throws MillraceException with {@code TOPIC_NOT_FOUND}, {@code PARTITION_NOT_FOUND} or {@code TOPIC_RECREATED}, or
+     *     if the server cannot be reached
+     */
+    public Reader reader(String topic, ReaderOptions options) {
+        checkOpen();
+        ReadPositions start = ReadPositions.resolve(connection, topic, options);
+        synchronized (this) {
+            checkOpen();
+            Reader reader = new Reader(connection, start, options, this::forget);
+            readers.add(reader);
+            return reader;
+        }
+    }
+
+    /** Returns the earliest and latest offsets of each of a topic's partitions. */
+    public List<PartitionOffsets> listOffsets(String topic) {
+        return listOffsets(ListOffsetsRequest.newBuilder().setTopic(topic).build())
+                .getPartitionsList();
+    }
+
+    /** Returns the offsets of chosen partitions, and finds records by time. */
+    public ListOffsetsResponse listOffsets(ListOffsetsRequest request) {
+        checkOpen();
+        return connection.await(BrokerServiceGrpc.getListOffsetsMethod(), request);
+    }
+
+    /** Closes the readers, waits for the producers as {@link Producer#close()} does, and disconnects. */
     @Override
     public void close() {
-        channel.shutdownNow();
+        List<Producer> openProducers;
+        List<Reader> openReaders;
+        synchronized (this) {
+            closed = true;
+            openProducers = List.copyOf(producers);
+            openReaders = List.copyOf(readers);
+        }
+        openReaders.forEach(Reader::close);
+        openProducers.forEach(Producer::close);
+        connection.close();
     }
 
     ManagedChannel channel() {
-        return channel;
+        return connection.channel();
     }
 
     Duration callTimeout() {
-        return callTimeout;
+        return Duration.ofNanos(connection.callTimeoutNanos());
+    }
+
+    private synchronized void forget(Producer producer) {
+        producers.remove(producer);
+    }
+
+    private synchronized void forget(Reader reader) {
+        readers.remove(reader);
+    }
+
+    private synchronized void checkOpen() {
+        if (closed) {
+            throw Failures.of(Status.Code.FAILED_PRECONDITION, "the client is closed");
+        }
     }
 
     /** The settings of a client. */
     public static final class Builder {
         private final ServerAddress address;
-        private Duration callTimeout = Duration.ofSeconds(30);
+        private long callTimeoutNanos = 30 * Nanos.SECOND;
 
         private Builder(ServerAddress address) {
             this.address = address;
@@ -62,10 +151,7 @@ public final class MillraceClient implements AutoCloseable {
 
         /** Sets how long one call may take; default 30 s. */
         public Builder callTimeout(Duration callTimeout) {
-            if (callTimeout.isNegative() || callTimeout.isZero()) {
-                throw MillraceException.invalidField("callTimeout", "must be positive");
-            }
-            this.callTimeout = callTimeout;
+            this.callTimeoutNanos = Nanos.positive("callTimeout", callTimeout);
             return this;
         }
 

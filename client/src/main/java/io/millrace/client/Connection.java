@@ -1,0 +1,121 @@
+package io.millrace.client;
+
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ConnectivityState;
+import io.grpc.Context;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.MethodDescriptor;
+import io.grpc.stub.ClientCalls;
+import io.grpc.stub.StreamObserver;
+import io.millrace.api.GrpcErrors;
+import io.millrace.api.Limits;
+import io.millrace.api.MillraceException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+
+/** The channel to one broker. Listeners of the calls made here run on gRPC's network thread, and must not block. */
+final class Connection {
+    private static final CallOptions ON_NETWORK_THREAD = CallOptions.DEFAULT.withExecutor(Runnable::run);
+    // Enough for the next request to be queued while the last one is still going out.
+    private static final int SEND_QUEUE_BYTES = 1 << 20;
+
+    private final ServerAddress address;
+    private final ManagedChannel channel;
+    private final long callTimeoutNanos;
+
+    Connection(ServerAddress address, long callTimeoutNanos) {
+        this.address = address;
+        this.callTimeoutNanos = callTimeoutNanos;
+        this.channel = Grpc.newChannelBuilderForAddress(
+                        address.host(), address.port(), InsecureChannelCredentials.create())
+                .proxyDetector(target -> null)
+                .disableServiceConfigLookUp()
+                .disableRetry()
+                .maxInboundMessageSize(Limits.MAX_MESSAGE_BYTES)
+                .build();
+    }
+
+    /** Returns the channel, for a call that is about to start. */
+    ManagedChannel channel() {
+        // After a failed dial gRPC fails calls untried for up to two minutes. Callers pace their own retries.
+        if (channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
+            channel.enterIdle();
+        }
+        return channel;
+    }
+
+    long callTimeoutNanos() {
+        return callTimeoutNanos;
+    }
+
+    <Q, R> ClientCall<Q, R> newStream(MethodDescriptor<Q, R> method) {
+        return newCall(method, ON_NETWORK_THREAD.withOnReadyThreshold(SEND_QUEUE_BYTES));
+    }
+
+    /** Starts a unary call, whose future fails only with a {@link MillraceException}. */
+    <Q, R> CompletableFuture<R> call(MethodDescriptor<Q, R> method, Q request, long timeoutNanos) {
+        CompletableFuture<R> result = new CompletableFuture<>();
+        CallOptions options = ON_NETWORK_THREAD.withDeadlineAfter(timeoutNanos, TimeUnit.NANOSECONDS);
+        ClientCalls.asyncUnaryCall(newCall(method, options), request, new StreamObserver<R>() {
+            @Override
+            public void onNext(R response) {
+                result.complete(response);
+            }
+
+            @Override
+            public void onError(Throwable thrown) {
+                result.completeExceptionally(failure(thrown));
+            }
+
+            @Override
+            public void onCompleted() {
+                if (!result.isDone()) {
+                    onError(new IllegalStateException("the server ended the call without a response"));
+                }
+            }
+        });
+        return result;
+    }
+
+    <Q, R> R await(MethodDescriptor<Q, R> method, Q request) {
+        try {
+            return call(method, request, callTimeoutNanos).get();
+        } catch (ExecutionException e) {
+            throw GrpcErrors.fromThrowable(e);
+        } catch (InterruptedException e) {
+            throw Failures.interrupted(e);
+        }
+    }
+
+    MillraceException failure(Throwable thrown) {
+        return Failures.ofCall(thrown, address);
+    }
+
+    /** Makes new calls use a new socket. TCP alone takes many minutes to notice a peer that has vanished. */
+    void abandonSocket() {
+        channel.enterIdle();
+    }
+
+    void close() {
+        channel.shutdownNow();
+    }
+
+    private <Q, R> ClientCall<Q, R> newCall(MethodDescriptor<Q, R> method, CallOptions options) {
+        // These calls are shared or long-lived, so they must not end with a gRPC request that the caller is serving.
+        Context previous = Context.ROOT.attach();
+        try {
+            return channel().newCall(method, options);
+        } finally {
+            Context.ROOT.detach(previous);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return address.toString();
+    }
+}

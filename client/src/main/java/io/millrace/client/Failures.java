@@ -1,0 +1,77 @@
+package io.millrace.client;
+
+import io.grpc.Status;
+import io.millrace.api.GrpcErrors;
+import io.millrace.api.MillraceException;
+import io.millrace.v1.Error;
+import io.millrace.v1.ErrorReason;
+import org.jspecify.annotations.Nullable;
+
+/** Makes and classifies the failures that arise in the client itself. */
+final class Failures {
+    private Failures() {}
+
+    static MillraceException of(Status.Code code, String message) {
+        return of(code, message, null);
+    }
+
+    static MillraceException of(Status.Code code, String message, @Nullable Throwable cause) {
+        return new MillraceException(
+                Error.newBuilder().setCode(code.value()).setMessage(message).build(), cause);
+    }
+
+    /** Returns the failure behind a call's exception, naming the server if it could not be reached. */
+    static MillraceException ofCall(Throwable thrown, ServerAddress server) {
+        MillraceException failure = GrpcErrors.fromThrowable(thrown);
+        boolean unanswered = failure.reason() == ErrorReason.ERROR_REASON_UNSPECIFIED
+                && (failure.code() == Status.Code.UNAVAILABLE || failure.code() == Status.Code.DEADLINE_EXCEEDED);
+        return unanswered ? prefixed("no answer from " + server + ": ", failure) : failure;
+    }
+
+    static MillraceException prefixed(String prefix, MillraceException failure) {
+        return new MillraceException(
+                failure.toError().toBuilder()
+                        .setMessage(prefix + failure.getMessage())
+                        .build(),
+                failure.getCause());
+    }
+
+    /** Returns a timeout that keeps the reason and the words of whatever was in the way, such as a full disk. */
+    static MillraceException timeout(String message, @Nullable MillraceException obstacle) {
+        if (obstacle == null) {
+            return of(Status.Code.DEADLINE_EXCEEDED, message);
+        }
+        return new MillraceException(
+                obstacle.toError().toBuilder()
+                        .setCode(Status.Code.DEADLINE_EXCEEDED.value())
+                        .setMessage(message + ": " + obstacle.getMessage())
+                        .build(),
+                obstacle);
+    }
+
+    /** Restores the thread's interrupt flag, and returns the failure to report. */
+    static MillraceException interrupted(InterruptedException cause) {
+        Thread.currentThread().interrupt();
+        return of(Status.Code.CANCELLED, "the thread was interrupted while it waited", cause);
+    }
+
+    static MillraceException partitionNotFound(String topic, int partition, int partitions) {
+        return new MillraceException(
+                        ErrorReason.ERROR_REASON_PARTITION_NOT_FOUND,
+                        "topic \"" + topic + "\" has no partition " + partition + "; its partitions are 0 to "
+                                + (partitions - 1))
+                .with("topic", topic)
+                .with("partition", partition)
+                .with("partitions", partitions);
+    }
+
+    /** Returns whether the same request may succeed after a pause. */
+    static boolean isTransient(MillraceException failure) {
+        return switch (failure.code()) {
+            case UNAVAILABLE, RESOURCE_EXHAUSTED, ABORTED, DEADLINE_EXCEEDED -> true;
+            // These are how gRPC reports a stream or a connection that was cut.
+            case CANCELLED, INTERNAL, UNKNOWN -> failure.reason() == ErrorReason.ERROR_REASON_UNSPECIFIED;
+            default -> false;
+        };
+    }
+}

@@ -1,0 +1,129 @@
+package io.millrace.client;
+
+import io.grpc.ClientCall;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import io.millrace.api.AliasingMarshaller;
+import io.millrace.api.MillraceException;
+import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.FetchResponse;
+import io.millrace.v1.FetchStreamRequest;
+import java.util.ArrayDeque;
+import java.util.BitSet;
+import org.jspecify.annotations.Nullable;
+
+/** One call that follows partitions on one broker. It stops asking for responses while its queue is full. */
+final class FetchStream extends ClientCall.Listener<FetchResponse> {
+    /** Why and when a stream ended, and whether it had worked: every partition was answered. */
+    record End(MillraceException cause, long at, boolean hadWorked) {}
+
+    private static final MethodDescriptor<FetchStreamRequest, FetchResponse> METHOD =
+            BrokerServiceGrpc.getFetchStreamMethod().toBuilder()
+                    .setResponseMarshaller(new AliasingMarshaller<>(FetchResponse.getDefaultInstance()))
+                    .build();
+    private static final int RESPONSE_OVERHEAD_BYTES = 256;
+
+    private final Connection connection;
+    private final ClientCall<FetchStreamRequest, FetchResponse> call;
+    private final int partitionCount;
+    private final int prefetchBytes;
+    private final Runnable wakeReader;
+
+    private final ArrayDeque<FetchResponse> queue = new ArrayDeque<>();
+    private final BitSet answered = new BitSet();
+    private long queuedBytes;
+    private boolean paused;
+    private long heardAt;
+    private @Nullable End end;
+
+    private FetchStream(Connection connection, int partitionCount, int prefetchBytes, Runnable wakeReader) {
+        this.connection = connection;
+        this.call = connection.newStream(METHOD);
+        this.partitionCount = partitionCount;
+        this.prefetchBytes = prefetchBytes;
+        this.wakeReader = wakeReader;
+    }
+
+    static FetchStream open(Connection connection, FetchStreamRequest request, int prefetchBytes, Runnable wakeReader) {
+        FetchStream stream = new FetchStream(connection, request.getCursorsCount(), prefetchBytes, wakeReader);
+        stream.call.start(stream, new Metadata());
+        stream.call.sendMessage(request);
+        stream.call.halfClose();
+        stream.call.request(1);
+        return stream;
+    }
+
+    @Nullable
+    FetchResponse poll() {
+        FetchResponse response;
+        boolean resume;
+        synchronized (this) {
+            response = queue.poll();
+            queuedBytes -= response == null ? 0 : weight(response);
+            resume = paused && queuedBytes < prefetchBytes;
+            paused &= !resume;
+        }
+        if (resume) {
+            call.request(1);
+        }
+        return response;
+    }
+
+    /** Returns how the stream ended, but only once all that came before the end has been polled. */
+    synchronized @Nullable End end() {
+        return queue.isEmpty() ? end : null;
+    }
+
+    synchronized boolean isSilentSince(long time) {
+        return !paused && heardAt <= time;
+    }
+
+    synchronized long queuedBytes() {
+        return queuedBytes;
+    }
+
+    /** Ends the stream as if the broker had. */
+    void fail(MillraceException cause) {
+        ended(cause);
+        cancel();
+    }
+
+    void cancel() {
+        call.cancel("the reader has moved on", null);
+    }
+
+    @Override
+    public void onMessage(FetchResponse response) {
+        boolean more;
+        synchronized (this) {
+            queue.add(response);
+            queuedBytes += weight(response);
+            answered.set(response.getPartition());
+            heardAt = Nanos.now();
+            more = queuedBytes < prefetchBytes;
+            paused = !more;
+        }
+        if (more) {
+            call.request(1);
+        }
+        wakeReader.run();
+    }
+
+    @Override
+    public void onClose(Status status, Metadata trailers) {
+        Status failure = status.isOk() ? Status.UNAVAILABLE.withDescription("it ended the stream") : status;
+        ended(connection.failure(failure.asRuntimeException(trailers)));
+        wakeReader.run();
+    }
+
+    private synchronized void ended(MillraceException cause) {
+        if (end == null) {
+            end = new End(cause, Nanos.now(), answered.cardinality() == partitionCount);
+        }
+    }
+
+    private static long weight(FetchResponse response) {
+        return (long) RESPONSE_OVERHEAD_BYTES + response.getBatches().size();
+    }
+}

@@ -1,0 +1,257 @@
+package io.millrace.client;
+
+import com.google.protobuf.UnsafeByteOperations;
+import io.grpc.Status;
+import io.millrace.api.MillraceException;
+import io.millrace.v1.InitProducerResponse;
+import io.millrace.v1.PackedBatch;
+import io.millrace.v1.Position;
+import io.millrace.v1.ProduceRequest;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** A producer's I/O loop: it moves batches from the accumulator, through their sequencers, onto the stream. */
+final class Sender implements Runnable {
+    /** How long a batch that is not full waits for the stream to fall idle. This is what batches without a linger. */
+    private static final long HOLD_NANOS = 5 * Nanos.MILLISECOND;
+    /** How often timeouts and pauses are looked at while there are batches. */
+    private static final long TICK_NANOS = 10 * Nanos.MILLISECOND;
+    /** A request takes no more batches once it has this much, uncompressed. Larger ones only cost the broker memory. */
+    private static final int REQUEST_BYTES = 192 << 10;
+
+    private final ProducerOptions options;
+    private final Accumulator accumulator;
+    private final TopicRoutes routes;
+    private final Callbacks callbacks;
+    private final Semaphore wakeUps;
+    private final ProduceStream stream;
+    private final ProducerIds producerIds;
+    private final Map<PartitionBuffer, Lane> lanes = new HashMap<>();
+    /** The lanes that have batches, in the order of their turns. */
+    private final ArrayDeque<Lane> active = new ArrayDeque<>();
+
+    private volatile @Nullable MillraceException abortReason;
+    private long now;
+    private long nextTickAt;
+    private long wakeAt;
+
+    Sender(
+            Connection connection,
+            ProducerOptions options,
+            Accumulator accumulator,
+            TopicRoutes routes,
+            Callbacks callbacks,
+            Semaphore wakeUps) {
+        this.options = options;
+        this.accumulator = accumulator;
+        this.routes = routes;
+        this.callbacks = callbacks;
+        this.wakeUps = wakeUps;
+        this.stream = new ProduceStream(connection, options.requestTimeoutNanos, wakeUps::release);
+        this.producerIds = new ProducerIds(connection, options.requestTimeoutNanos, wakeUps::release);
+    }
+
+    /** Makes the loop fail what is left and end. Any thread may call it. */
+    void abort(MillraceException reason) {
+        abortReason = reason;
+        wakeUps.release();
+    }
+
+    @Override
+    public void run() {
+        try {
+            while (abortReason == null && !(active.isEmpty() && accumulator.isClosedAndDrained())) {
+                if (!step() && wakeUps.tryAcquire(wakeAt - Nanos.now(), TimeUnit.NANOSECONDS)) {
+                    wakeUps.drainPermits();
+                }
+            }
+        } catch (InterruptedException | RuntimeException | Error e) {
+            // Such as a codec whose native library does not load. No future may be left hanging.
+            abortReason = Failures.of(Status.Code.INTERNAL, "the producer stopped on an unexpected " + e, e);
+        } finally {
+            shutDown();
+        }
+    }
+
+    /** Returns whether to go round again at once. */
+    private boolean step() {
+        now = Nanos.now();
+        adoptActivated();
+        stream.poll(now, !active.isEmpty());
+        routes.refreshIfDue(now);
+        callbacks.warnIfStuck(now);
+        if (now >= nextTickAt) {
+            nextTickAt = now + TICK_NANOS;
+            active.forEach(Lane::expire);
+        }
+        wakeAt = nextTickAt;
+        boolean sent = sendRound();
+        boolean hadWork = !active.isEmpty();
+        active.removeIf(Lane::tryRetire);
+        if (active.isEmpty()) {
+            wakeAt = routes.nextRefreshAt();
+        }
+        return sent || (hadWork && active.isEmpty());
+    }
+
+    private void adoptActivated() {
+        for (PartitionBuffer buffer : accumulator.takeActivated()) {
+            active.add(lanes.computeIfAbsent(buffer, Lane::new));
+        }
+    }
+
+    /** Gives each lane one turn, for as long as the stream takes more. */
+    private boolean sendRound() {
+        long linger = options.lingerNanos == 0 || accumulator.isUrgent() ? 0 : options.lingerNanos;
+        long waitNanos = stream.isIdle() ? linger : Math.max(linger, HOLD_NANOS);
+        Map<TopicBuffer, Request> requests = new HashMap<>();
+        boolean sent = false;
+        for (int turns = active.size(); turns > 0 && stream.isReady(); turns--) {
+            Lane lane = active.removeFirst();
+            active.addLast(lane);
+            PendingBatch batch = lane.next(waitNanos);
+            if (batch != null) {
+                sent = true;
+                Request request = requests.computeIfAbsent(lane.buffer.topic, Request::new);
+                request.add(lane, batch);
+                if (request.bytes >= REQUEST_BYTES) {
+                    requests.remove(lane.buffer.topic);
+                    request.send();
+                }
+            }
+        }
+        requests.values().forEach(Request::send);
+        return sent;
+    }
+
+    private void shutDown() {
+        try {
+            MillraceException reason = abortReason;
+            if (reason != null) {
+                accumulator.refuse(reason);
+                adoptActivated();
+                for (Lane lane : active) {
+                    lane.sequencer.abort(reason);
+                    lane.expire();
+                }
+            }
+            stream.close();
+        } finally {
+            callbacks.finish();
+        }
+    }
+
+    /** One partition's path from its buffer to the broker. */
+    private final class Lane implements PartitionSequencer.Host {
+        final PartitionBuffer buffer;
+        final PartitionSequencer sequencer = new PartitionSequencer(options, this);
+
+        Lane(PartitionBuffer buffer) {
+            this.buffer = buffer;
+        }
+
+        @Nullable
+        PendingBatch next(long waitNanos) {
+            PendingBatch batch = sequencer.next(now);
+            if (batch != null || !sequencer.wantsBatch()) {
+                return batch;
+            }
+            PendingBatch fresh = accumulator.take(buffer, now - waitNanos);
+            if (fresh == null) {
+                wakeAt = Math.min(wakeAt - waitNanos, accumulator.oldestCreatedAt(buffer)) + waitNanos;
+                return null;
+            }
+            sequencer.add(fresh);
+            return sequencer.next(now);
+        }
+
+        /** Fails the batches that have timed out or will never be sent, wherever they wait. */
+        void expire() {
+            MillraceException outage = stream.outage() != null ? stream.outage() : producerIds.failure();
+            sequencer.expire(now, outage);
+            while (sequencer.isEmpty()
+                    && (sequencer.isStopped()
+                            || accumulator.oldestCreatedAt(buffer) <= now - options.deliveryTimeoutNanos)) {
+                PendingBatch batch = accumulator.take(buffer, Long.MAX_VALUE);
+                if (batch == null) {
+                    return;
+                }
+                sequencer.add(batch);
+                sequencer.expire(now, outage);
+            }
+        }
+
+        boolean tryRetire() {
+            boolean retired = sequencer.isEmpty() && accumulator.tryDeactivate(buffer);
+            buffer.retrying = !retired && sequencer.isRecovering();
+            return retired;
+        }
+
+        @Override
+        public @Nullable InitProducerResponse producerIdOtherThan(long used) {
+            return producerIds.otherThan(used, now);
+        }
+
+        @Override
+        public void written(PendingBatch batch, Position position) {
+            callbacks.succeed(batch, position);
+        }
+
+        @Override
+        public void failed(PendingBatch batch, DeliveryException failure) {
+            if (options.stopOnFailure) {
+                accumulator.refuse(PartitionSequencer.stoppedAfter(failure));
+            }
+            if (!Failures.isTransient(failure)) {
+                accumulator.markStale(buffer.topic);
+            }
+            callbacks.fail(batch, failure);
+        }
+    }
+
+    /** Batches of one topic, at most one for each partition. */
+    private final class Request {
+        final TopicBuffer topic;
+        final List<Lane> lanes = new ArrayList<>();
+        final List<PendingBatch> batches = new ArrayList<>();
+        long bytes;
+
+        Request(TopicBuffer topic) {
+            this.topic = topic;
+        }
+
+        void add(Lane lane, PendingBatch batch) {
+            lanes.add(lane);
+            batches.add(batch);
+            bytes += batch.sizeInBytes();
+        }
+
+        void send() {
+            ProduceRequest.Builder request = ProduceRequest.newBuilder()
+                    .setTopic(topic.name)
+                    .setTopicId(topic.id)
+                    .setAcks(options.acks);
+            for (PendingBatch batch : batches) {
+                request.addBatches(PackedBatch.newBuilder()
+                        .setPartition(batch.partition)
+                        .setData(UnsafeByteOperations.unsafeWrap(batch.bytes().buffer())));
+            }
+            // An unanswered request must not keep batches alive whose memory has been given back.
+            long[] serials = batches.stream().mapToLong(batch -> batch.serial).toArray();
+            batches.clear();
+            stream.send(request.build(), Nanos.now(), results -> answered(serials, results));
+        }
+
+        void answered(long[] serials, List<AttemptResult> results) {
+            for (int i = 0; i < results.size(); i++) {
+                lanes.get(i).sequencer.answered(serials[i], results.get(i), now);
+            }
+        }
+    }
+}

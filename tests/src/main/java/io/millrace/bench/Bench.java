@@ -1,0 +1,35 @@
+package io.millrace.bench;
+
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** What {@code ./dev bench} runs. Progress goes to stderr and the table to stdout. */
+@Command(
+        name = "./dev bench",
+        description = "Runs Millrace and Apache Kafka in turn on the same work. The default benchmark is single.",
+        subcommands = SingleBroker.class)
+public final class Bench {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Print this text.")
+    boolean help;
+
+    private Bench() {}
+
+    /** Takes a benchmark's name and its flags. */
+    public static void main(String[] args) {
+        List<String> words = new ArrayList<>(List.of(args));
+        if (words.isEmpty() || words.getFirst().startsWith("-")) {
+            words.addFirst("single");
+        }
+        System.exit(new CommandLine(new Bench())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(words.toArray(String[]::new)));
+    }
+}

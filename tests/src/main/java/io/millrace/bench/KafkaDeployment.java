@@ -1,0 +1,122 @@
+package io.millrace.bench;
+
+import io.millrace.tests.Command;
+import io.millrace.tests.FreePorts;
+import io.millrace.tests.RunningCommand;
+import io.millrace.tests.Scratch;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Apache Kafka nodes on loopback, each both a broker and a KRaft controller. */
+final class KafkaDeployment implements Deployment {
+    /** What Kafka's start script passes. */
+    private static final List<String> USUAL_JAVA_OPTIONS = List.of(
+            "-Xmx1G",
+            "-Xms1G",
+            "-server",
+            "-XX:+UseG1GC",
+            "-XX:MaxGCPauseMillis=20",
+            "-XX:InitiatingHeapOccupancyPercent=35",
+            "-XX:+ExplicitGCInvokesConcurrent",
+            "-XX:MaxInlineLevel=15",
+            "-Djava.awt.headless=true");
+
+    private record Node(int id, int port, int controllerPort, Path home) {
+        Path settings() {
+            return home.resolve("server.properties");
+        }
+
+        Path data() {
+            return home.resolve("data");
+        }
+    }
+
+    private final List<Node> nodes;
+    private final List<String> javaOptions;
+    private final List<RunningCommand> processes = new ArrayList<>();
+
+    KafkaDeployment(int brokers, List<String> javaOptions) {
+        this.javaOptions = javaOptions;
+        nodes = IntStream.range(0, brokers)
+                .mapToObj(id -> new Node(id, FreePorts.next(), FreePorts.next(), Scratch.directory("kafka")))
+                .toList();
+        nodes.forEach(this::format);
+    }
+
+    @Override
+    public void launch() {
+        for (Node node : nodes) {
+            processes.add(Jvm.withKafka()
+                    .args(USUAL_JAVA_OPTIONS.toArray())
+                    .args("-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
+                    .args(javaOptions.toArray())
+                    .args("kafka.Kafka", node.settings())
+                    .start());
+        }
+    }
+
+    @Override
+    public void awaitReady() {
+        for (RunningCommand process : processes) {
+            process.awaitCondition("Kafka to start", () -> process.stderr().contains("Kafka Server started"));
+        }
+    }
+
+    @Override
+    public String address() {
+        return "127.0.0.1:" + nodes.getFirst().port();
+    }
+
+    @Override
+    public List<Long> pids() {
+        return processes.stream().map(RunningCommand::pid).toList();
+    }
+
+    @Override
+    public List<Path> dataDirectories() {
+        return nodes.stream().map(Node::data).toList();
+    }
+
+    @Override
+    public void stop() {
+        processes.forEach(RunningCommand::stop);
+    }
+
+    @Override
+    public void close() {
+        processes.forEach(RunningCommand::close);
+        nodes.forEach(node -> Scratch.delete(node.home()));
+    }
+
+    private void format(Node node) {
+        String voters = nodes.stream()
+                .map(voter -> voter.id() + "@127.0.0.1:" + voter.controllerPort())
+                .collect(Collectors.joining(","));
+        // The last two free a deleted topic's disk space in a second, not in a minute.
+        String settings = """
+                process.roles=broker,controller
+                node.id=%d
+                listeners=PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d
+                controller.listener.names=CONTROLLER
+                controller.quorum.voters=%s
+                log.dirs=%s
+                log.initial.task.delay.ms=500
+                log.segment.delete.delay.ms=500
+                """.formatted(node.id(), node.port(), node.controllerPort(), voters, node.data());
+        try {
+            Files.writeString(node.settings(), settings);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        Command format = Jvm.withKafka().args("-XX:TieredStopAtLevel=1", "kafka.tools.StorageTool", "format");
+        format.args("--cluster-id", "bWlsbHJhY2UtYmVuY2htaw", "--config", node.settings())
+                .run()
+                .succeeded();
+    }
+}

@@ -1,0 +1,38 @@
+package io.millrace.bench;
+
+import io.millrace.bench.Report.Quantity;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.function.Supplier;
+
+/** Measures the time from starting brokers to the first acknowledged record, and their memory at rest afterwards. */
+final class Launch {
+    private static final Duration REST = Duration.ofSeconds(3);
+
+    private Launch() {}
+
+    static void measure(Side side, Supplier<Deployment> deployments, Settings settings, Report report)
+            throws InterruptedException {
+        try (var client = new ClientProcess(side.client(), Workload.SMALL_DEFAULT, settings.clientOptions)) {
+            // One launch is enough to load the client's classes, and the server's files into the page cache.
+            for (int run = -Math.min(1, settings.warmUps()); run < settings.runs(); run++) {
+                try (Deployment deployment = deployments.get()) {
+                    long start = System.nanoTime();
+                    deployment.launch();
+                    client.connect(deployment.address());
+                    client.createTopic("first", deployment.pids().size());
+                    client.produce("first", 1);
+                    double seconds = (System.nanoTime() - start) / 1e9;
+                    client.disconnect();
+                    if (run >= 0) {
+                        Thread.sleep(REST);
+                        double resident = Footprint.residentMebibytes(deployment);
+                        System.err.printf(Locale.ROOT, "%s, launch: %.2f s, %.0f MiB%n", side, seconds, resident);
+                        report.add(Quantity.LAUNCH, "", side, seconds);
+                        report.add(Quantity.IDLE_MEMORY, "", side, resident);
+                    }
+                }
+            }
+        }
+    }
+}

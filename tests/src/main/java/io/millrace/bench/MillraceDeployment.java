@@ -1,0 +1,51 @@
+package io.millrace.bench;
+
+import io.millrace.tests.ServerProcess;
+import java.nio.file.Path;
+import java.util.List;
+
+/** One Millrace broker with its controller, as {@code bin/millrace server} starts it. */
+final class MillraceDeployment implements Deployment {
+    private final ServerProcess server;
+
+    MillraceDeployment(List<String> javaOptions) {
+        server = ServerProcess.builder()
+                .javaOptions(String.join(" ", javaOptions))
+                .build();
+    }
+
+    @Override
+    public void launch() {
+        server.launch();
+    }
+
+    @Override
+    public void awaitReady() {
+        server.awaitReady();
+    }
+
+    @Override
+    public String address() {
+        return server.address();
+    }
+
+    @Override
+    public List<Long> pids() {
+        return List.of(server.pid());
+    }
+
+    @Override
+    public List<Path> dataDirectories() {
+        return List.of(server.dataDirectory());
+    }
+
+    @Override
+    public void stop() {
+        server.stop();
+    }
+
+    @Override
+    public void close() {
+        server.close();
+    }
+}

@@ -1,0 +1,107 @@
+package io.millrace.bench;
+
+import io.millrace.bench.load.ClientKind;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The benchmark of one broker. */
+@Command(
+        name = "single",
+        description = "One broker: throughput, CPU, launch time and idle memory.",
+        sortOptions = false)
+final class SingleBroker implements Callable<Integer> {
+    /** The parts that can be run alone. Those with a workload share one server. */
+    enum Case {
+        LARGE_DEFAULT(Workload.LARGE_DEFAULT, false),
+        LARGE_TUNED(Workload.LARGE_TUNED, false),
+        SMALL_DEFAULT(Workload.SMALL_DEFAULT, false),
+        SMALL_TUNED(Workload.SMALL_TUNED, false),
+        LARGE_PLAIN(Workload.LARGE_TUNED, true),
+        SMALL_PLAIN(Workload.SMALL_TUNED, true),
+        LAUNCH(null, false);
+
+        private final @Nullable Workload workload;
+        private final boolean plain;
+
+        Case(@Nullable Workload workload, boolean plain) {
+            this.workload = workload;
+            this.plain = plain;
+        }
+    }
+
+    @Option(
+            names = "--case",
+            split = ",",
+            paramLabel = "CASE",
+            description = "Run only these: large_default, large_tuned, large_plain (1 KiB records), small_default,"
+                    + " small_tuned, small_plain (100 B), launch.")
+    private Set<Case> cases = EnumSet.allOf(Case.class);
+
+    @Mixin
+    private Settings settings = new Settings();
+
+    private final Report report = new Report();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        if (!settings.isValid()) {
+            System.err.println(
+                    "bench: --runs is at least 1, --warm-ups at least 0, and --scale above 0 and at most 50");
+            return 2;
+        }
+        for (Side side : settings.sides()) {
+            measureThroughput(side);
+            if (cases.contains(Case.LAUNCH)) {
+                Launch.measure(side, () -> deploy(side), settings, report);
+            }
+        }
+        System.out.printf(
+                "One broker; %d runs after %d warm-ups, at scale %s; Java %s on %s %s with %d cores%n%n%s",
+                settings.runs(),
+                settings.warmUps(),
+                settings.scale(),
+                System.getProperty("java.version"),
+                System.getProperty("os.name"),
+                System.getProperty("os.arch"),
+                Runtime.getRuntime().availableProcessors(),
+                report);
+        return 0;
+    }
+
+    private void measureThroughput(Side side) throws InterruptedException {
+        List<Case> chosen = cases.stream()
+                .filter(each -> each.workload != null && (side == Side.MILLRACE || !each.plain))
+                .toList();
+        if (chosen.isEmpty()) {
+            return;
+        }
+        try (Deployment deployment = deploy(side)) {
+            deployment.launch();
+            deployment.awaitReady();
+            var throughput = new Throughput(side, deployment, settings, report);
+            for (Case each : chosen) {
+                Workload workload = Objects.requireNonNull(each.workload);
+                if (each.plain) {
+                    throughput.measure(workload.size() + ", plain stub", ClientKind.PLAIN_STUB, workload);
+                } else {
+                    throughput.measure(workload.label(), side.client(), workload);
+                }
+            }
+            deployment.stop();
+        }
+    }
+
+    private Deployment deploy(Side side) {
+        return switch (side) {
+            case MILLRACE -> new MillraceDeployment(settings.serverOptions);
+            case KAFKA -> new KafkaDeployment(1, settings.serverOptions);
+        };
+    }
+}

@@ -1,0 +1,89 @@
+package io.millrace.bench;
+
+import io.millrace.bench.Report.Quantity;
+import io.millrace.bench.load.ClientKind;
+import io.millrace.tests.Command;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.function.Supplier;
+
+/** Measures producing and consuming against brokers that are running. */
+final class Throughput {
+    /** Reading is the faster half, and one pass is too short to time well. */
+    private static final int CONSUME_PASSES = 2;
+
+    /** Room for Kafka's metadata log. */
+    private static final long LEFT_OVER_BYTES = 4 << 20;
+
+    private static final Duration PURGE_TIMEOUT = Duration.ofSeconds(90);
+
+    private record Measurement(double megabytesPerSecond, double cpuSecondsPerGigabyte) {}
+
+    private final Side side;
+    private final Deployment deployment;
+    private final Settings settings;
+    private final Report report;
+    private int topics;
+
+    Throughput(Side side, Deployment deployment, Settings settings, Report report) {
+        this.side = side;
+        this.deployment = deployment;
+        this.settings = settings;
+        this.report = report;
+    }
+
+    /** Warms up a fresh client, then adds each run to the report under {@code label}. */
+    void measure(String label, ClientKind kind, Workload workload) throws InterruptedException {
+        int records = workload.records(settings.scale());
+        long bytes = (long) records * workload.valueBytes();
+        try (var client = new ClientProcess(kind, workload, settings.clientOptions)) {
+            client.connect(deployment.address());
+            for (int run = -settings.warmUps(); run < settings.runs(); run++) {
+                String topic = "bench-" + topics++;
+                client.createTopic(topic, deployment.pids().size());
+                Measurement produce = time(bytes, 1, () -> client.produce(topic, records));
+                Measurement consume = time(bytes, CONSUME_PASSES, () -> client.consume(topic, records));
+                client.purge(topic);
+                awaitFreedDisk();
+                System.err.printf(
+                        Locale.ROOT,
+                        "%s, %s, %s: produce %.0f MB/s, consume %.0f MB/s%n",
+                        side,
+                        label,
+                        run < 0 ? "warm-up" : "run " + (run + 1),
+                        produce.megabytesPerSecond(),
+                        consume.megabytesPerSecond());
+                if (run >= 0) {
+                    report.add(Quantity.PRODUCE_RATE, label, side, produce.megabytesPerSecond());
+                    report.add(Quantity.PRODUCE_CPU, label, side, produce.cpuSecondsPerGigabyte());
+                    report.add(Quantity.CONSUME_RATE, label, side, consume.megabytesPerSecond());
+                    report.add(Quantity.CONSUME_CPU, label, side, consume.cpuSecondsPerGigabyte());
+                }
+            }
+            client.disconnect();
+        }
+    }
+
+    private Measurement time(long bytes, int passes, Supplier<Duration> pass) {
+        // What came before must not be written back during this measurement.
+        Command.of("sync").run().succeeded();
+        Duration cpuBefore = Footprint.cpuTime(deployment);
+        Duration elapsed = Duration.ZERO;
+        for (int done = 0; done < passes; done++) {
+            elapsed = elapsed.plus(pass.get());
+        }
+        Duration cpu = Footprint.cpuTime(deployment).minus(cpuBefore);
+        double total = (double) bytes * passes;
+        return new Measurement(total * 1e3 / elapsed.toNanos(), cpu.toNanos() / total);
+    }
+
+    private void awaitFreedDisk() throws InterruptedException {
+        long deadline = System.nanoTime() + PURGE_TIMEOUT.toNanos();
+        while (Footprint.segmentBytes(deployment) > LEFT_OVER_BYTES) {
+            if (System.nanoTime() - deadline > 0) {
+                throw new IllegalStateException(side + " did not free the disk space of deleted records");
+            }
+            Thread.sleep(50);
+        }
+    }
+}

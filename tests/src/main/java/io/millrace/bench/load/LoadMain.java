@@ -1,0 +1,90 @@
+package io.millrace.bench.load;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.URI;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client JVM. It reads one order a line, and answers each with {@link #ANSWER} and the nanoseconds that the
+ * measured part took. Any failure ends the process.
+ */
+public final class LoadMain {
+    /** Starts each answer, which sets it apart from whatever a profiler prints. */
+    public static final String ANSWER = "done ";
+
+    private final ClientKind kind;
+    private final boolean tuned;
+    private final Values values;
+    private @Nullable LoadClient client;
+
+    private LoadMain(ClientKind kind, boolean tuned, int valueBytes) {
+        this.kind = kind;
+        this.tuned = tuned;
+        values = new Values(valueBytes);
+    }
+
+    /** Takes the client's kind, whether it is tuned, and the size of a value. */
+    public static void main(String[] args) {
+        var main = new LoadMain(ClientKind.valueOf(args[0]), Boolean.parseBoolean(args[1]), Integer.parseInt(args[2]));
+        try (var orders = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
+            for (String order = orders.readLine(); order != null; order = orders.readLine()) {
+                System.out.println(ANSWER + main.carryOut(List.of(order.split(" "))));
+            }
+        } catch (Exception e) {
+            Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
+            System.exit(1);
+        }
+        System.exit(0);
+    }
+
+    private long carryOut(List<String> order) throws Exception {
+        switch (order.getFirst()) {
+            case "ping" -> {}
+            case "connect" -> {
+                awaitPort(order.get(1));
+                client = kind.connect(order.get(1), tuned);
+            }
+            case "create" -> client().createTopic(order.get(1), Integer.parseInt(order.get(2)));
+            case "produce" -> {
+                return client().produce(order.get(1), Integer.parseInt(order.get(2)), values);
+            }
+            case "consume" -> {
+                var tally = new Tally(Integer.parseInt(order.get(2)), values);
+                long nanos = client().consume(order.get(1), tally);
+                tally.verify();
+                return nanos;
+            }
+            case "purge" -> client().purge(order.get(1));
+            case "disconnect" -> client().close();
+            default -> throw new IllegalArgumentException("Unknown order " + order);
+        }
+        return 0;
+    }
+
+    private LoadClient client() {
+        if (client == null) {
+            throw new IllegalStateException("Not connected");
+        }
+        return client;
+    }
+
+    /** Each client backs off from a closed port in its own way, which must not count as the server's start-up. */
+    private static void awaitPort(String address) throws InterruptedException {
+        URI server = URI.create("tcp://" + address);
+        while (true) {
+            try (var socket = new Socket()) {
+                socket.connect(new InetSocketAddress(server.getHost(), server.getPort()));
+                return;
+            } catch (IOException notYet) {
+                Thread.sleep(10);
+            }
+        }
+    }
+}

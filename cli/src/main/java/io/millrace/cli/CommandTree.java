@@ -4,6 +4,8 @@ import io.millrace.cli.admin.ApplyCommand;
 import io.millrace.cli.admin.ClusterCommand;
 import io.millrace.cli.admin.TopicCommand;
 import io.millrace.cli.console.Console;
+import io.millrace.cli.consume.ConsumeCommand;
+import io.millrace.cli.produce.ProduceCommand;
 import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Help;
@@ -11,7 +13,8 @@ import picocli.CommandLine.Help;
 /** Assembles the commands for picocli. */
 final class CommandTree {
     /** In the order of the help. */
-    private static final List<String> NAMES = List.of("apply", "topic", "cluster", "completion", "help");
+    private static final List<String> NAMES =
+            List.of("apply", "topic", "produce", "consume", "cluster", "completion", "help");
 
     private CommandTree() {}
 
@@ -32,6 +35,8 @@ final class CommandTree {
         return switch (name) {
             case "apply" -> new ApplyCommand();
             case "topic" -> new TopicCommand();
+            case "produce" -> new ProduceCommand();
+            case "consume" -> new ConsumeCommand();
             case "cluster" -> new ClusterCommand();
             case "completion" -> new CompletionCommand();
             case "help" -> new HelpCommand();

@@ -32,7 +32,9 @@ public final class Main {
             console.error(UsageErrors.describe(e));
             return CommandFailure.INVALID;
         } catch (CommandFailure e) {
-            console.error(e.getMessage());
+            if (!e.getMessage().isEmpty()) {
+                console.error(e.getMessage());
+            }
             return e.exitCode();
         } catch (RuntimeException | LinkageError e) {
             StackTraceElement[] stack = e.getStackTrace();

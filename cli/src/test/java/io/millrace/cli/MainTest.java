@@ -43,6 +43,15 @@ class MainTest {
             topic delete-records a                           | either --before OFFSET or --all
             topic delete-records a --before x                | 'x' is not a whole number
             topic undelete a --id 7                          | '7' is not a topic id
+            produce a --key-field k --key-separator :        | not both
+            produce a --header novalue                       | is not KEY=VALUE
+            produce a --compression brotli                   | is not one of none, gzip, snappy, lz4, zstd
+            produce a --file no/such/file                    | cannot read no/such/file: no such file
+            produce a --retry-timeout 0s                     | must be from 1s to 12h
+            consume a --from beginning                       | is not earliest, latest, an offset, a time
+            consume a --from 1h --until 2h                   | --until is before --from
+            consume a --max -1                               | --max must not be negative
+            consume a --print key,size                       | 'size' is not one of key, partition
             apply                                            | missing required option
             help topic nonsense                              | unknown command "nonsense"
             topic list                                       | "from-environment" is not HOST:PORT

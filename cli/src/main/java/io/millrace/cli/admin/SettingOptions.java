@@ -6,7 +6,6 @@ import io.millrace.cli.manifest.FieldNames;
 import io.millrace.cli.manifest.SpecField;
 import io.millrace.v1.TopicSpec;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -47,19 +46,11 @@ final class SettingOptions {
     @Option(
             names = "--set",
             paramLabel = "FIELD=VALUE",
-            completionCandidates = Paths.class,
-            description = "Any setting, spelt as in a Topic resource; repeatable. Fields: ${COMPLETION-CANDIDATES}.")
+            description = "Any setting that topic describe shows, such as segment.bytes=1Gi; repeatable.")
     List<String> assignments = List.of();
 
     @Option(names = "--dry-run", description = "Check and show what would happen, but change nothing.")
     boolean dryRun;
-
-    static final class Paths implements Iterable<String> {
-        @Override
-        public Iterator<String> iterator() {
-            return SpecField.paths().iterator();
-        }
-    }
 
     TopicSpec spec() {
         Assembly spec = new Assembly();

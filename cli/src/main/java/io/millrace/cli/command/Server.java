@@ -34,9 +34,10 @@ public final class Server {
         }
     }
 
-    /** Puts a failed call in words. Those that did not come from Millrace do not say where they happened. */
+    /** Puts a failed call in words. Those that gRPC itself fails do not say where they happened. */
     public CommandFailure explain(MillraceException failure) {
-        if (failure.reason() != ErrorReason.ERROR_REASON_UNSPECIFIED) {
+        if (failure.reason() != ErrorReason.ERROR_REASON_UNSPECIFIED
+                || failure.getMessage().contains(address)) {
             return CommandFailure.of(failure);
         }
         return CommandFailure.failed(

@@ -34,6 +34,11 @@ public final class CommandFailure extends RuntimeException {
         return new CommandFailure(INVALID, message);
     }
 
+    /** Returns a failure without a message, for a command that has printed its own. */
+    public static CommandFailure reported(int exitCode) {
+        return new CommandFailure(exitCode, "");
+    }
+
     /** Returns the failure for a refused or failed call. */
     public static CommandFailure of(MillraceException refusal) {
         return new CommandFailure(

@@ -61,6 +61,11 @@ public final class Console {
         return descriptors.isTerminal(descriptor);
     }
 
+    /** Returns whether one of the streams of {@link Descriptors} is a regular file. */
+    public boolean isFile(int descriptor) {
+        return descriptors.isFile(descriptor);
+    }
+
     /** Writes text to stdout as it is. */
     public void print(String text) {
         byte[] bytes = text.getBytes(UTF_8);

@@ -9,6 +9,9 @@ public interface Descriptors {
     /** Returns whether the stream is a terminal. */
     boolean isTerminal(int descriptor);
 
+    /** Returns whether the stream is a regular file. */
+    boolean isFile(int descriptor);
+
     /** Returns whether the stream is a pipe, or the like, whose other end has been closed. */
     boolean isHungUp(int descriptor);
 }

@@ -10,6 +10,8 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +46,11 @@ final class PosixDescriptors implements Descriptors {
         } catch (Throwable e) {
             throw new IllegalStateException("isatty failed", e);
         }
+    }
+
+    @Override
+    public boolean isFile(int descriptor) {
+        return Files.isRegularFile(Path.of("/dev/fd/" + descriptor));
     }
 
     @Override

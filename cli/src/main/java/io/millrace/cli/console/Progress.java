@@ -2,8 +2,8 @@ package io.millrace.cli.console;
 
 import java.time.Duration;
 import java.util.Locale;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** One line on stderr that shows how far a long command has come. It appears only on a terminal. */
 public final class Progress implements AutoCloseable {
@@ -30,18 +30,17 @@ public final class Progress implements AutoCloseable {
     /**
      * Starts to show what {@code work} returns, which another thread calls.
      *
-     * @param dataStream the descriptor that carries the records; if that is a terminal, a progress line would only
-     *     get in their way. Null if they are in a file that the command opened.
+     * @param wanted asked once the command has run for a while; false where the line would get in the way of records
      */
-    public static Progress start(Console console, @Nullable Integer dataStream, Supplier<Sample> work) {
+    public static Progress start(Console console, BooleanSupplier wanted, Supplier<Sample> work) {
         Progress progress = new Progress(console);
         Thread.ofPlatform().daemon().name("progress").start(() -> {
             try {
                 Thread.sleep(FIRST_DRAW);
-                boolean wanted = console.isTerminal(Descriptors.STDERR)
+                boolean shown = console.isTerminal(Descriptors.STDERR)
                         && !"dumb".equals(console.variable("TERM"))
-                        && (dataStream == null || !console.isTerminal(dataStream));
-                while (wanted && progress.draw(work.get())) {
+                        && wanted.getAsBoolean();
+                while (shown && progress.draw(work.get())) {
                     Thread.sleep(REDRAW);
                 }
             } catch (InterruptedException e) {
@@ -69,18 +68,12 @@ public final class Progress implements AutoCloseable {
         return !closed;
     }
 
-    /** Erases the line, to make room for a message, until it is next drawn. */
-    public synchronized void erase() {
-        if (drawn) {
-            console.printToStderr("\r" + ERASE_TO_END);
-            drawn = false;
-        }
-    }
-
     /** Erases the line for good. */
     @Override
     public synchronized void close() {
+        if (drawn && !closed) {
+            console.printToStderr("\r" + ERASE_TO_END);
+        }
         closed = true;
-        erase();
     }
 }

@@ -54,6 +54,9 @@ final class YamlDocuments {
         if (e.getProblem().contains("(TAB)")) {
             return "a tab cannot stand here; use spaces";
         }
+        if (e.getProblem().startsWith("mapping values are not allowed")) {
+            return "no field can begin here; check the indentation, and that the line before has a space after its colon";
+        }
         return e.getProblem().strip()
                 + e.getContextMark()
                         .filter(_ -> e.getContext() != null && !e.getContext().isEmpty())

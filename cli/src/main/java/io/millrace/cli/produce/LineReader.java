@@ -1,7 +1,7 @@
 package io.millrace.cli.produce;
 
+import io.millrace.api.Sizes;
 import io.millrace.cli.console.ByteOrderMark;
-import io.millrace.cli.console.Figures;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -160,6 +160,6 @@ final class LineReader {
     }
 
     private BadLine tooLong() {
-        return new BadLine("it is longer than the topic's maxBatchBytes of " + Figures.size(maxLineBytes));
+        return new BadLine("it is longer than the topic's maxBatchBytes of " + Sizes.format(maxLineBytes));
     }
 }

@@ -8,6 +8,11 @@ public record FakeDescriptors(boolean terminal, boolean hungUp) implements Descr
     }
 
     @Override
+    public boolean isFile(int descriptor) {
+        return false;
+    }
+
+    @Override
     public boolean isHungUp(int descriptor) {
         return hungUp;
     }

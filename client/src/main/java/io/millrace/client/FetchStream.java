@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One call that follows partitions on one broker. It stops asking for responses while its queue is full. */
 final class FetchStream extends ClientCall.Listener<FetchResponse> {
-    /** Why and when a stream ended, and whether it had worked: every partition was answered. */
+    /** Why and when a stream ended, and whether it had worked until then. */
     record End(MillraceException cause, long at, boolean hadWorked) {}
 
     private static final MethodDescriptor<FetchStreamRequest, FetchResponse> METHOD =
@@ -79,6 +79,11 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
         return !paused && heardAt <= time;
     }
 
+    /** Returns whether every partition has been answered. */
+    synchronized boolean hasWorked() {
+        return answered.cardinality() == partitionCount;
+    }
+
     synchronized long queuedBytes() {
         return queuedBytes;
     }
@@ -119,7 +124,7 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
 
     private synchronized void ended(MillraceException cause) {
         if (end == null) {
-            end = new End(cause, Nanos.now(), answered.cardinality() == partitionCount);
+            end = new End(cause, Nanos.now(), hasWorked());
         }
     }
 

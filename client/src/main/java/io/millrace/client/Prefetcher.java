@@ -87,6 +87,9 @@ final class Prefetcher {
     /** Drops all that was prefetched. */
     void reset() {
         if (stream != null) {
+            if (stream.hasWorked()) {
+                unreachableSince = NEVER;
+            }
             stream.cancel();
             stream = null;
         }

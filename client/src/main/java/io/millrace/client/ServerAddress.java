@@ -22,9 +22,10 @@ record ServerAddress(String host, int port) {
             throw invalid(hostPort, "has a port outside 1 to " + MAX_PORT);
         }
         try {
-            new URI(null, hostPort, null, null, null);
+            new URI("//" + hostPort).parseServerAuthority();
         } catch (URISyntaxException e) {
-            throw invalid(hostPort, "has a malformed IPv6 address");
+            throw invalid(
+                    hostPort, "has a host that is neither an IP address nor a name of letters, digits, '-' and '.'");
         }
         return new ServerAddress(parts.group(1) != null ? parts.group(1) : parts.group(2), port);
     }

@@ -1,0 +1,136 @@
+package io.millrace.broker.cluster;
+
+import io.grpc.Status;
+import io.millrace.api.MillraceException;
+import io.millrace.base.Loop;
+import io.millrace.broker.log.DiskSpace;
+import io.millrace.broker.replication.Replicas;
+import io.millrace.broker.volume.Volume;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.internal.v1.BrokerRecord;
+import io.millrace.internal.v1.Heartbeat;
+import io.millrace.internal.v1.Registration;
+import io.millrace.internal.v1.SessionRequest;
+import io.millrace.internal.v1.SessionResponse;
+import java.lang.System.Logger;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Holds the broker's one session with the controller: registers, sends heartbeats, and passes the metadata on. */
+public final class Membership {
+    static final long HEARTBEAT_MS = 500;
+
+    private static final Logger LOG = System.getLogger(Membership.class.getName());
+    private static final long RECONNECT_MS = 250;
+
+    private final Loop loop;
+    private final ControllerTransport transport;
+    private final Local local;
+    private final Consumer<MillraceException> refused;
+    private ControllerTransport.@Nullable Session session;
+    // Tells the current session's messages from those of one that was given up.
+    private int attempt;
+    private ClusterImage image = ClusterImage.EMPTY;
+    private volatile long controllerEpoch;
+    private String lastProblem = "";
+
+    /** The broker that joins. */
+    public record Local(BrokerRecord broker, Volume volume, DiskSpace space, Replicas replicas) {}
+
+    /** {@code refused} is told if the controller will never take this broker. */
+    public Membership(Loop loop, ControllerTransport transport, Local local, Consumer<MillraceException> refused) {
+        this.loop = loop;
+        this.transport = transport;
+        this.local = local;
+        this.refused = refused;
+    }
+
+    public void start() {
+        loop.execute(() -> {
+            connect();
+            loop.schedule(HEARTBEAT_MS, this::heartbeat);
+        });
+    }
+
+    public long controllerEpoch() {
+        return controllerEpoch;
+    }
+
+    private void connect() {
+        int current = ++attempt;
+        session = transport.openSession(
+                message -> inAttempt(current, () -> receive(message)), why -> inAttempt(current, () -> ended(why)));
+        Volume volume = local.volume();
+        session.send(SessionRequest.newBuilder()
+                .setRegistration(Registration.newBuilder()
+                        .setBroker(local.broker())
+                        .setClusterId(
+                                image.clusterId().isEmpty() ? volume.identity().clusterId() : image.clusterId())
+                        .setMetadataVersion(
+                                Math.max(image.version(), volume.storedImage().version()))
+                        .setCleanlyStoppedIncarnation(volume.cleanlyStoppedIncarnation()))
+                .build());
+    }
+
+    private void inAttempt(int number, Runnable task) {
+        loop.execute(() -> {
+            if (number == attempt) {
+                task.run();
+            }
+        });
+    }
+
+    private void receive(SessionResponse message) {
+        if (message.getControllerEpoch() < controllerEpoch) {
+            reconnect("a deposed controller is still sending");
+        } else if (message.hasSnapshot() && message.getSnapshot().getVersion() >= image.version()) {
+            accept(message, ClusterImage.of(message.getSnapshot()));
+        } else if (message.hasCommit() && message.getCommit().getVersion() == image.version() + 1) {
+            accept(message, image.apply(message.getCommit()));
+        } else {
+            reconnect("its metadata does not follow version " + image.version());
+        }
+    }
+
+    private void accept(SessionResponse message, ClusterImage next) {
+        controllerEpoch = message.getControllerEpoch();
+        image = next;
+        lastProblem = "";
+        local.replicas().apply(next);
+    }
+
+    private void ended(MillraceException why) {
+        if (why.code() == Status.Code.FAILED_PRECONDITION) {
+            session = null;
+            refused.accept(why);
+        } else {
+            reconnect(why.getMessage());
+        }
+    }
+
+    private void reconnect(String problem) {
+        if (!problem.equals(lastProblem)) {
+            lastProblem = problem;
+            LOG.log(Logger.Level.WARNING, "Reconnecting to the controller: " + problem);
+        }
+        attempt++;
+        if (session != null) {
+            session.close();
+            session = null;
+        }
+        loop.schedule(RECONNECT_MS, this::connect);
+    }
+
+    private void heartbeat() {
+        if (session != null) {
+            // In this order, so that a purge is never reported together with the free space from before it.
+            long appliedVersion = local.replicas().appliedVersion();
+            session.send(SessionRequest.newBuilder()
+                    .setHeartbeat(Heartbeat.newBuilder()
+                            .setAppliedVersion(appliedVersion)
+                            .setDiskLow(local.space().isLow()))
+                    .build());
+        }
+        loop.schedule(HEARTBEAT_MS, this::heartbeat);
+    }
+}

@@ -1,0 +1,213 @@
+package io.millrace.broker.grpc;
+
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.Status;
+import io.millrace.api.MillraceException;
+import io.millrace.base.Loop;
+import io.millrace.broker.routing.PartitionCursor;
+import io.millrace.broker.routing.Reads;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Fetch or a FetchStream. Partitions with something to read take turns, and the next response is read only once the
+ * network has taken the last, so a caller that stops reading holds one response.
+ *
+ * @param <R> the request type
+ */
+final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCall {
+    private final ServerCall<R, FetchReply> call;
+    private final Function<R, FetchPlan> planner;
+    private final Shared shared;
+    private final boolean follows;
+    private final ReplyMemory memory;
+    private final Queue<Turn> ready = new ArrayDeque<>();
+    private List<Turn> turns = List.of();
+    private Loop.@Nullable Timer longPoll;
+    private long heldBytes;
+    private boolean reading;
+    private boolean sentHeaders;
+    private boolean closed;
+
+    /** What all fetches use. */
+    record Shared(Reads reads, Calls calls, Loop timers) {}
+
+    FetchCall(ServerCall<R, FetchReply> call, Function<R, FetchPlan> planner, Shared shared) {
+        this.call = call;
+        this.planner = planner;
+        this.shared = shared;
+        follows = !call.getMethodDescriptor().getType().serverSendsOneMessage();
+        memory = ReplyMemory.of(call);
+        call.request(1);
+    }
+
+    @Override
+    public synchronized void onMessage(R request) {
+        try {
+            shared.calls().admit(this);
+            FetchPlan plan = planner.apply(request);
+            turns = plan.cursors().stream()
+                    .map(cursor -> new Turn(plan, cursor))
+                    .toList();
+            Turn first = turns.getFirst();
+            if (plan.maxWaitMs() > 0 && first.await()) {
+                longPoll = shared.timers().schedule(plan.maxWaitMs(), first);
+            } else {
+                ready.addAll(turns);
+                readNext();
+            }
+        } catch (RuntimeException e) {
+            fail(e);
+        }
+    }
+
+    @Override
+    public synchronized void onHalfClose() {
+        if (turns.isEmpty()) {
+            fail(MillraceException.invalidField("request", "is missing"));
+        }
+    }
+
+    @Override
+    public void onReady() {
+        if (follows) {
+            goOnIfTaken();
+        }
+    }
+
+    @Override
+    public void onComplete() {
+        onCancel();
+    }
+
+    @Override
+    public void onCancel() {
+        long freed;
+        synchronized (this) {
+            end();
+            freed = heldBytes;
+            heldBytes = 0;
+        }
+        memory.release(freed);
+    }
+
+    @Override
+    public synchronized void fail(Throwable why) {
+        if (end()) {
+            Calls.close(call, shared.calls().explain(why));
+        }
+    }
+
+    /** If the network has taken the last response, frees its memory and reads the next. */
+    private void goOnIfTaken() {
+        long freed;
+        synchronized (this) {
+            if (!call.isReady()) {
+                return;
+            }
+            freed = heldBytes;
+            heldBytes = 0;
+            readNext();
+        }
+        memory.release(freed);
+    }
+
+    private void readNext() {
+        if (!reading && !closed && !ready.isEmpty() && (!follows || call.isReady())) {
+            reading = true;
+            ready.remove().startReading();
+        }
+    }
+
+    private synchronized boolean isClosed() {
+        return closed;
+    }
+
+    /** Returns whether the call was still open. */
+    private boolean end() {
+        if (closed) {
+            return false;
+        }
+        closed = true;
+        shared.calls().ended(this);
+        turns.forEach(turn -> turn.cursor.unwatch(turn));
+        if (longPoll != null) {
+            longPoll.cancel();
+        }
+        return true;
+    }
+
+    /** One partition of the call. Running it says that the partition is worth reading. */
+    private final class Turn implements Runnable {
+        private final FetchPlan plan;
+        private final PartitionCursor cursor;
+        private boolean waiting;
+
+        Turn(FetchPlan plan, PartitionCursor cursor) {
+            this.plan = plan;
+            this.cursor = cursor;
+        }
+
+        /** Waits for more records, or returns false if there are some already. */
+        boolean await() {
+            waiting = cursor.watch(this);
+            return waiting;
+        }
+
+        @Override
+        public void run() {
+            synchronized (FetchCall.this) {
+                // A long poll's timer and an append can both get here.
+                if (waiting) {
+                    waiting = false;
+                    ready.add(this);
+                    readNext();
+                }
+            }
+        }
+
+        void startReading() {
+            shared.reads().workerFor(cursor).execute(this::read);
+        }
+
+        private void read() {
+            if (isClosed() || !memory.hasRoomOrElse(this::startReading)) {
+                return;
+            }
+            try {
+                send(plan.read(cursor, memory.allowance(plan.maxBytes())));
+            } catch (RuntimeException e) {
+                fail(e);
+            }
+            if (follows) {
+                goOnIfTaken();
+            }
+        }
+
+        private void send(FetchReply reply) {
+            synchronized (FetchCall.this) {
+                if (closed) {
+                    return;
+                }
+                heldBytes += reply.available();
+                memory.take(reply.available());
+                if (!sentHeaders) {
+                    sentHeaders = true;
+                    call.sendHeaders(new Metadata());
+                }
+                call.sendMessage(reply);
+                if (!follows) {
+                    end();
+                    call.close(Status.OK, new Metadata());
+                } else if (!await()) {
+                    ready.add(this);
+                }
+                reading = false;
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package io.millrace.broker.grpc;
+
+import io.grpc.ServerServiceDefinition;
+import io.grpc.ServerTransportFilter;
+import io.millrace.base.Loop;
+import io.millrace.broker.routing.Core;
+import io.millrace.v1.AdminServiceGrpc;
+import io.millrace.v1.BrokerServiceGrpc;
+import java.util.concurrent.Executor;
+
+/** The public gRPC services, for a server to host. */
+public final class GrpcDoor {
+    private final Calls calls;
+    private final ServerServiceDefinition brokerService;
+    private final ServerServiceDefinition adminService;
+    private final ServerTransportFilter connectionFilter;
+
+    /**
+     * What the door runs on.
+     *
+     * @param checkWorkers checks requests that are too much work for a network thread
+     * @param memoryBytes the size of the heap, and of direct memory; the door takes its budgets from it
+     */
+    public record Environment(Loop timers, Executor checkWorkers, long memoryBytes, DoorMetrics metrics) {}
+
+    public GrpcDoor(Core core, Environment environment) {
+        calls = new Calls(environment.metrics());
+        MemoryBudget requestMemory = new MemoryBudget(environment.memoryBytes() / 8);
+        Produce produce =
+                new Produce(core.writes(), environment.checkWorkers(), requestMemory, calls, environment.metrics());
+        FetchCall.Shared fetches = new FetchCall.Shared(core.reads(), calls, environment.timers());
+        brokerService = new ServiceBuilder(BrokerServiceGrpc.bindService(new BrokerEndpoint(core, calls)), calls)
+                .takeUnparsed(BrokerServiceGrpc.getProduceMethod(), (call, _) -> new ProduceCall(call, produce))
+                .takeUnparsed(
+                        BrokerServiceGrpc.getProduceStreamMethod(),
+                        (call, _) -> new ProduceStreamCall(call, produce, calls).start())
+                .answerEncoded(
+                        BrokerServiceGrpc.getFetchMethod(),
+                        (call, _) -> new FetchCall<>(call, request -> FetchPlan.of(core.reads(), request), fetches))
+                .answerEncoded(
+                        BrokerServiceGrpc.getFetchStreamMethod(),
+                        (call, _) -> new FetchCall<>(call, request -> FetchPlan.of(core.reads(), request), fetches))
+                .build();
+        adminService = new ServiceBuilder(AdminServiceGrpc.bindService(new AdminEndpoint(core, calls)), calls).build();
+        connectionFilter = ReplyMemory.perConnection(environment.memoryBytes());
+    }
+
+    public ServerServiceDefinition brokerService() {
+        return brokerService;
+    }
+
+    public ServerServiceDefinition adminService() {
+        return adminService;
+    }
+
+    /** The server must add this, as it gives each connection its memory budget. */
+    public ServerTransportFilter connectionFilter() {
+        return connectionFilter;
+    }
+
+    /** How many streams and fetches are open. */
+    public int openCalls() {
+        return calls.openCount();
+    }
+
+    /** Ends the open streams and fetches with UNAVAILABLE, and refuses new ones. */
+    public void stop() {
+        calls.stop();
+    }
+}

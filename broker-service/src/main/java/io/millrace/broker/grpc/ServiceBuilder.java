@@ -1,0 +1,90 @@
+package io.millrace.broker.grpc;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import com.google.protobuf.UnsafeByteOperations;
+import io.grpc.MethodDescriptor;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerMethodDefinition;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.ServiceDescriptor;
+import io.millrace.api.AliasingMarshaller;
+import io.millrace.base.Invariant;
+import io.millrace.v1.FetchResponse;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** Rebuilds a generated service, so that every request is sized before it is parsed and records skip protobuf's copies. */
+final class ServiceBuilder {
+    private static final MethodDescriptor.Marshaller<ByteString> UNPARSED = new MethodDescriptor.Marshaller<>() {
+        @Override
+        public InputStream stream(ByteString message) {
+            return message.newInput();
+        }
+
+        @Override
+        public ByteString parse(InputStream stream) {
+            try {
+                return UnsafeByteOperations.unsafeWrap(AliasingMarshaller.readAll(stream));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+    };
+
+    private final ServiceDescriptor generated;
+    private final Calls calls;
+    private final Map<String, ServerMethodDefinition<ByteString, ?>> methods = new LinkedHashMap<>();
+
+    ServiceBuilder(ServerServiceDefinition service, Calls calls) {
+        this.generated = service.getServiceDescriptor();
+        this.calls = calls;
+        service.getMethods().forEach(this::addGenerated);
+    }
+
+    /** Replaces a method's handler with one that parses, and limits, its requests itself. */
+    <T> ServiceBuilder takeUnparsed(MethodDescriptor<?, T> method, ServerCallHandler<ByteString, T> handler) {
+        methods.put(
+                method.getFullMethodName(),
+                ServerMethodDefinition.create(
+                        method.toBuilder(UNPARSED, method.getResponseMarshaller())
+                                .build(),
+                        handler));
+        return this;
+    }
+
+    /** Replaces a method's handler with one that encodes its responses itself. */
+    <R> ServiceBuilder answerEncoded(
+            MethodDescriptor<R, FetchResponse> method, ServerCallHandler<R, FetchReply> handler) {
+        return add(
+                method.toBuilder(method.getRequestMarshaller(), FetchReply.MARSHALLER)
+                        .build(),
+                handler);
+    }
+
+    ServerServiceDefinition build() {
+        // Reflection finds the .proto file through the schema descriptor.
+        ServiceDescriptor.Builder descriptor =
+                ServiceDescriptor.newBuilder(generated.getName()).setSchemaDescriptor(generated.getSchemaDescriptor());
+        methods.values().forEach(method -> descriptor.addMethod(method.getMethodDescriptor()));
+        ServerServiceDefinition.Builder service = ServerServiceDefinition.builder(descriptor.build());
+        methods.values().forEach(service::addMethod);
+        return service.build();
+    }
+
+    private <R, T> void addGenerated(ServerMethodDefinition<R, T> method) {
+        add(method.getMethodDescriptor(), method.getServerCallHandler());
+    }
+
+    private <R, T> ServiceBuilder add(MethodDescriptor<R, T> method, ServerCallHandler<R, T> handler) {
+        var marshaller = (MethodDescriptor.PrototypeMarshaller<R>) method.getRequestMarshaller();
+        Message prototype = (Message) Invariant.present(marshaller.getMessagePrototype(), "request prototype");
+        return takeUnparsed(
+                method,
+                new SmallRequestHandler<>(
+                        handler, new AliasingMarshaller<>(prototype), marshaller.getMessageClass(), calls));
+    }
+}

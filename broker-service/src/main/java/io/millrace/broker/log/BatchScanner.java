@@ -1,0 +1,147 @@
+package io.millrace.broker.log;
+
+import io.millrace.base.DiskFile;
+import io.millrace.base.Invariant;
+import io.millrace.batch.RecordBatch;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Walks the batches of a segment file and trusts none of its bytes. A batch's checksum leaves out its base offset, so
+ * each batch must also start at the offset where the one before it ended.
+ */
+public final class BatchScanner {
+    /** A window that suits reading a whole segment. */
+    public static final int BULK_WINDOW_BYTES = 256 << 10;
+
+    private final DiskFile file;
+    private final int endPosition;
+    private final int windowBytes;
+    private byte[] window = new byte[0];
+    private int windowPosition;
+    private int windowLength;
+    private int position;
+    private long offset;
+    private String problem = "";
+
+    /** Starts at the batch that lies at {@code position} and has base offset {@code offset}. */
+    public BatchScanner(DiskFile file, int position, long offset, long endPosition, int windowBytes) {
+        this.file = file;
+        this.position = position;
+        this.offset = offset;
+        this.endPosition = (int) Math.min(endPosition, Integer.MAX_VALUE);
+        this.windowBytes = windowBytes;
+    }
+
+    /** The position of the current batch. */
+    public int position() {
+        return position;
+    }
+
+    /** The base offset that the current batch must have. */
+    public long offset() {
+        return offset;
+    }
+
+    public boolean atEnd() {
+        return position >= endPosition;
+    }
+
+    /** Why the last call returned no batch. */
+    public String problem() {
+        return problem;
+    }
+
+    /** Returns the current batch with only its header present, or null if that is not sound. */
+    public @Nullable RecordBatch header() throws IOException {
+        if (!load(RecordBatch.HEADER_BYTES)) {
+            return fail(atEnd() ? "the segment ends early" : "the segment ends inside a batch's header");
+        }
+        RecordBatch batch = RecordBatch.at(window, position - windowPosition);
+        if (!batch.hasPlausibleHeader()) {
+            return fail("a batch's header is garbled");
+        }
+        if (batch.baseOffset() != offset) {
+            return fail("a batch starts at offset " + batch.baseOffset() + " in place of " + offset);
+        }
+        return batch.sizeInBytes() <= endPosition - position ? batch : fail("the segment ends inside a batch");
+    }
+
+    /** Returns the current batch, whole and checked, or null if it is not sound. It is valid until the next call. */
+    public @Nullable RecordBatch batch() throws IOException {
+        RecordBatch header = header();
+        if (header == null) {
+            return null;
+        }
+        if (!load(header.sizeInBytes())) {
+            return fail("the segment ends inside a batch");
+        }
+        RecordBatch batch = RecordBatch.at(window, position - windowPosition);
+        return batch.checksumMatches() ? batch : fail("a batch fails its checksum");
+    }
+
+    /** Moves past the current batch, which {@link #header} or {@link #batch} has just returned. */
+    public void advance(RecordBatch current) {
+        position += current.sizeInBytes();
+        offset = current.nextOffset();
+    }
+
+    /** Whether the current batch can be had without another read. */
+    boolean batchIsInWindow() {
+        int rest = windowPosition + windowLength - position;
+        if (rest < RecordBatch.HEADER_BYTES) {
+            return false;
+        }
+        RecordBatch batch = RecordBatch.at(window, position - windowPosition);
+        return batch.hasPlausibleHeader() && batch.sizeInBytes() <= rest;
+    }
+
+    /** Returns the bytes from {@code from} up to the current batch, without a copy. They must lie in one window. */
+    ByteBuffer passedSince(int from) {
+        Invariant.check(from >= windowPosition, "the window has moved on");
+        return ByteBuffer.wrap(window, from - windowPosition, position - from).slice();
+    }
+
+    /**
+     * Whether an intact batch starts anywhere from the current position on. A record's value can look like one, so
+     * this is only a reason to keep bytes, never to serve them.
+     */
+    boolean seesIntactBatchAhead() throws IOException {
+        long least = offset;
+        for (; load(RecordBatch.HEADER_BYTES); position++) {
+            RecordBatch candidate = RecordBatch.at(window, position - windowPosition);
+            // A record takes more than a byte, so offsets cannot have risen further than this.
+            if (candidate.hasPlausibleHeader()
+                    && candidate.baseOffset() >= least
+                    && candidate.baseOffset() - least <= Integer.MAX_VALUE
+                    && candidate.lastOffsetDelta() == candidate.recordCount() - 1) {
+                offset = candidate.baseOffset();
+                if (batch() != null) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    private boolean load(int bytes) throws IOException {
+        if (bytes > endPosition - position) {
+            return false;
+        }
+        if (position + bytes > windowPosition + windowLength) {
+            int length = Math.min(Math.max(bytes, windowBytes), endPosition - position);
+            if (window.length < length) {
+                window = new byte[length];
+            }
+            windowPosition = position;
+            windowLength = file.read(ByteBuffer.wrap(window, 0, length), position);
+        }
+        return position + bytes <= windowPosition + windowLength;
+    }
+
+    private @Nullable RecordBatch fail(String why) {
+        problem = why;
+        return null;
+    }
+}

@@ -1,0 +1,56 @@
+package io.millrace.broker.log;
+
+import io.millrace.base.Invariant;
+import io.millrace.internal.v1.EpochStart;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** Where each leader epoch's records begin. Immutable; epochs and offsets both rise along it. */
+public record EpochHistory(List<EpochStart> starts) {
+    static final int NO_EPOCH = -1;
+
+    public int latestEpoch() {
+        return starts.isEmpty() ? NO_EPOCH : starts.getLast().getLeaderEpoch();
+    }
+
+    /** Returns the offset at which the first later epoch begins, if any has written. */
+    public OptionalLong endOf(int epoch) {
+        OptionalLong end = OptionalLong.empty();
+        for (int i = starts.size() - 1; i >= 0 && starts.get(i).getLeaderEpoch() > epoch; i--) {
+            end = OptionalLong.of(starts.get(i).getOffset());
+        }
+        return end;
+    }
+
+    int epochAt(long offset) {
+        for (int i = starts.size() - 1; i >= 0; i--) {
+            if (starts.get(i).getOffset() <= offset) {
+                return starts.get(i).getLeaderEpoch();
+            }
+        }
+        return NO_EPOCH;
+    }
+
+    EpochHistory withBatch(int epoch, long baseOffset) {
+        if (epoch == latestEpoch()) {
+            return this;
+        }
+        Invariant.check(epoch > latestEpoch(), "a leader epoch went back");
+        List<EpochStart> longer = new ArrayList<>(starts);
+        longer.add(EpochStart.newBuilder()
+                .setLeaderEpoch(epoch)
+                .setOffset(baseOffset)
+                .build());
+        return new EpochHistory(List.copyOf(longer));
+    }
+
+    /** Drops the epochs that ended before the log's start. */
+    EpochHistory from(long startOffset) {
+        int first = 0;
+        while (first + 1 < starts.size() && starts.get(first + 1).getOffset() <= startOffset) {
+            first++;
+        }
+        return first == 0 ? this : new EpochHistory(List.copyOf(starts.subList(first, starts.size())));
+    }
+}

@@ -1,0 +1,138 @@
+package io.millrace.broker.log;
+
+import io.millrace.base.Disk;
+import io.millrace.base.DiskFullException;
+import io.millrace.base.SyncFailedException;
+import io.millrace.internal.v1.Checkpoint;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One round of a log's slow disk work. The writer plans it, any thread runs it while appends go on, and the writer
+ * then takes the result with {@link Log#finish}.
+ */
+public final class Flush {
+    /** Tells recovery that the page cache may show bytes that the disk does not have. */
+    static final String SYNC_FAILED_FILE_NAME = "fsync-failed";
+
+    private final Disk disk;
+    private final Plan plan;
+    private boolean checkpointed;
+
+    /**
+     * The work, in the order in which it is done.
+     *
+     * @param unsynced the segments that hold offsets not yet known to be durable
+     * @param namesUnsynced whether one of them was created since the directory was last synced
+     * @param unsyncedIndexes the index files that the checkpoint counts on
+     */
+    record Plan(
+            Path directory,
+            List<Segment> expired,
+            List<Segment> unsynced,
+            boolean namesUnsynced,
+            FlushMark mark,
+            OpenFiles.Handle markFile,
+            @Nullable Checkpoint checkpoint,
+            List<OpenFiles.Handle> unsyncedIndexes,
+            List<Long> oldCheckpoints,
+            long oldStart,
+            long newStart) {}
+
+    Flush(Disk disk, Plan plan) {
+        this.disk = disk;
+        this.plan = plan;
+    }
+
+    Plan plan() {
+        return plan;
+    }
+
+    boolean checkpointed() {
+        return checkpointed;
+    }
+
+    /** Whether a flush that threw {@code failure} may be followed by another. */
+    public static boolean mayRetryAfter(IOException failure) {
+        return !(failure instanceof SyncFailedException || failure instanceof NoSuchFileException);
+    }
+
+    public void run() throws IOException {
+        try {
+            for (Segment segment : plan.expired()) {
+                segment.delete(disk);
+            }
+            syncSegments();
+            writeCheckpoint();
+            moveStart();
+        } catch (SyncFailedException e) {
+            noteFailedSync(disk, plan.directory(), e);
+            throw e;
+        }
+    }
+
+    static void noteFailedSync(Disk disk, Path directory, SyncFailedException failure) {
+        try {
+            disk.open(directory.resolve(SYNC_FAILED_FILE_NAME), Disk.Mode.CREATE)
+                    .close();
+        } catch (IOException e) {
+            failure.addSuppressed(e);
+        }
+    }
+
+    private void syncSegments() throws IOException {
+        if (plan.unsynced().isEmpty()) {
+            return;
+        }
+        for (Segment segment : plan.unsynced()) {
+            try (OpenFiles.Lease lease = segment.file().lease(Disk.Mode.WRITE)) {
+                lease.file().sync();
+            }
+        }
+        if (plan.namesUnsynced()) {
+            disk.syncDirectory(plan.directory());
+        }
+        try (OpenFiles.Lease lease = plan.markFile().lease(Disk.Mode.CREATE)) {
+            lease.file().write(plan.mark().toBytes(), 0);
+        } catch (DiskFullException _) {
+            // A stale mark is still true.
+        }
+    }
+
+    private void writeCheckpoint() throws IOException {
+        Checkpoint checkpoint = plan.checkpoint();
+        if (checkpoint == null) {
+            return;
+        }
+        for (OpenFiles.Handle index : plan.unsyncedIndexes()) {
+            try (OpenFiles.Lease lease = index.lease(Disk.Mode.WRITE)) {
+                lease.file().sync();
+            } catch (NoSuchFileException _) {
+                // It is rebuilt when it is needed.
+            }
+        }
+        try {
+            Checkpoints.write(disk, plan.directory(), checkpoint, plan.oldCheckpoints());
+            checkpointed = true;
+        } catch (DiskFullException _) {
+            // Retention must go on, since it is what makes room. The last checkpoint is still true.
+        }
+    }
+
+    private void moveStart() throws IOException {
+        if (plan.newStart() == plan.oldStart()) {
+            return;
+        }
+        Path from = LogFile.START.in(plan.directory(), plan.oldStart());
+        Path to = LogFile.START.in(plan.directory(), plan.newStart());
+        if (disk.exists(from)) {
+            disk.rename(from, to);
+        } else {
+            disk.open(to, Disk.Mode.CREATE).close();
+        }
+        disk.syncDirectory(plan.directory());
+    }
+}

@@ -1,0 +1,299 @@
+package io.millrace.broker.log;
+
+import io.millrace.api.MillraceException;
+import io.millrace.base.Clock;
+import io.millrace.base.Disk;
+import io.millrace.base.DiskFile;
+import io.millrace.base.DiskFullException;
+import io.millrace.base.Invariant;
+import io.millrace.base.SyncFailedException;
+import io.millrace.batch.RecordBatch;
+import io.millrace.internal.v1.Checkpoint;
+import io.millrace.v1.ErrorReason;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+
+/**
+ * The writing side of one partition's log; one thread at a time may use it. Appends reach only the page cache, and
+ * everything slower is a {@link Flush}.
+ */
+public final class Log {
+    private final OpenFiles files;
+    private final Clock clock;
+    private final LogContents contents;
+    private final LogReader reader;
+    private final OpenFiles.Handle markFile;
+    private final List<Segment> expired = new ArrayList<>();
+    // Everything below it outlives a power loss.
+    private long flushedOffset;
+    private long checkpointOffset;
+    private List<Long> checkpointFiles;
+    private long bytesSinceCheckpoint;
+    // The last segment ends in damage, so appends must not follow it.
+    private boolean mustRoll;
+    private boolean flushing;
+
+    Log(OpenFiles files, Clock clock, LogRecovery.Result recovered) {
+        this.files = files;
+        this.clock = clock;
+        contents = recovered.contents();
+        reader = new LogReader(contents);
+        markFile = files.handle(contents.directory().resolve(FlushMark.FILE_NAME));
+        flushedOffset = contents.endOffset();
+        checkpointOffset = recovered.checkpointOffset();
+        checkpointFiles = recovered.checkpointFiles();
+        mustRoll = recovered.endsInDamage();
+    }
+
+    /** Lays out an empty log in a directory that exists. The caller syncs the directory. */
+    public static void create(Disk disk, Path directory) throws IOException {
+        if (disk.list(directory).isEmpty()) {
+            disk.open(LogFile.START.in(directory, 0), Disk.Mode.CREATE).close();
+        }
+    }
+
+    /**
+     * Opens the log in a directory, recovering from a crash if there was one. All that it holds is then durable.
+     *
+     * @param maxLeaderEpoch the partition's current epoch; a batch that claims a later one is garbled
+     */
+    public static Log open(OpenFiles files, Clock clock, Path directory, int maxLeaderEpoch) throws IOException {
+        return new Log(files, clock, new LogRecovery(files, directory, maxLeaderEpoch, clock.wallMs()).run());
+    }
+
+    public LogReader reader() {
+        return reader;
+    }
+
+    public long startOffset() {
+        return contents.startOffset();
+    }
+
+    public long endOffset() {
+        return contents.endOffset();
+    }
+
+    public long flushedOffset() {
+        return flushedOffset;
+    }
+
+    /** Whether recovery would have to scan anything. */
+    public boolean isAheadOfCheckpoint() {
+        return contents.endOffset() > checkpointOffset;
+    }
+
+    public long bytesSinceCheckpoint() {
+        return bytesSinceCheckpoint;
+    }
+
+    /** Whether segments below the start are waiting for a flush to delete them. */
+    public boolean hasExpiredSegments() {
+        return !expired.isEmpty();
+    }
+
+    /**
+     * Gives valid batches their offsets and appends all of them or none. A batch with a producer id comes alone.
+     *
+     * @throws IOException if a failed write could not be undone; the log must then be closed
+     */
+    public AppendResult append(List<RecordBatch> batches, int leaderEpoch, LogPolicy policy) throws IOException {
+        long nowMs = clock.wallMs();
+        if (batches.getFirst().producerId() != RecordBatch.NO_PRODUCER_ID) {
+            Invariant.check(batches.size() == 1, "a producer's batch comes alone");
+            AppendResult answer = contents.producers().check(batches.getFirst(), nowMs);
+            if (answer != null) {
+                return answer;
+            }
+        }
+        long baseOffset = contents.endOffset();
+        long nextOffset = baseOffset;
+        int bytes = 0;
+        for (RecordBatch batch : batches) {
+            batch.stamp(nextOffset, leaderEpoch);
+            if (policy.stampsAppendTime()) {
+                batch.stampAppendTime(nowMs);
+            }
+            nextOffset = batch.nextOffset();
+            bytes += batch.sizeInBytes();
+        }
+
+        Segment segment;
+        OpenFiles.Lease lease;
+        try {
+            segment = segmentFor(bytes, policy, nowMs);
+            lease = segment.file().lease(Disk.Mode.WRITE);
+        } catch (IOException e) {
+            return refused(e);
+        }
+        try (lease) {
+            try {
+                long position = segment.sizeBytes();
+                for (RecordBatch batch : batches) {
+                    lease.file().write(batch.buffer(), position);
+                    position += batch.sizeInBytes();
+                }
+            } catch (IOException e) {
+                undo(lease.file(), segment.sizeBytes());
+                return refused(e);
+            }
+        }
+        for (RecordBatch batch : batches) {
+            contents.admit(segment, batch, nowMs);
+        }
+        bytesSinceCheckpoint += bytes;
+        OptionalLong appendTimeMs = policy.stampsAppendTime() ? OptionalLong.of(nowMs) : OptionalLong.empty();
+        return new AppendResult.Stored(baseOffset, nextOffset, leaderEpoch, appendTimeMs, false);
+    }
+
+    /** Whether {@code batch} repeats one that the log holds, so that appending it needs no space. */
+    public boolean holds(RecordBatch batch) {
+        return batch.producerId() != RecordBatch.NO_PRODUCER_ID
+                && contents.producers().check(batch, clock.wallMs()) instanceof AppendResult.Stored;
+    }
+
+    /** The caller is told that nothing was written, so no part of it may return after a power loss. */
+    private void undo(DiskFile file, int sizeBytes) throws IOException {
+        file.truncate(sizeBytes);
+        try {
+            file.sync();
+        } catch (SyncFailedException e) {
+            Flush.noteFailedSync(files.disk(), contents.directory(), e);
+            throw e;
+        }
+    }
+
+    private static AppendResult refused(IOException failure) {
+        return new AppendResult.Refused(
+                failure instanceof DiskFullException
+                        ? DiskSpace.full()
+                        : new MillraceException(
+                                ErrorReason.ERROR_REASON_STORAGE_FAILED,
+                                "the broker cannot write to its volume: " + failure.getMessage(),
+                                failure));
+    }
+
+    private Segment segmentFor(int bytes, LogPolicy policy, long nowMs) throws IOException {
+        if (!contents.segments().isEmpty()) {
+            Segment last = contents.segments().getLast();
+            Segment.Extent extent = last.extent();
+            boolean hasRoom = (long) extent.sizeBytes() + bytes <= policy.segmentBytes()
+                    && nowMs - extent.firstAppendMs() < policy.segmentMs();
+            if (last.baseOffset() == contents.endOffset() || (hasRoom && !mustRoll)) {
+                return last;
+            }
+            last.index().spill();
+        }
+        Segment next = new Segment(files, contents.directory(), Segment.empty(contents.endOffset()));
+        next.file().lease(Disk.Mode.CREATE).close();
+        contents.add(next);
+        mustRoll = false;
+        return next;
+    }
+
+    /** Returns where the log should start by its retention, which is never above {@code limit}. */
+    public long retainedStart(LogPolicy policy, long limit) {
+        long nowMs = clock.wallMs();
+        long start = contents.startOffset();
+        long bytes = contents.sizeBytes();
+        for (Segment segment : contents.segments()) {
+            Segment.Extent extent = segment.extent();
+            bytes -= extent.sizeBytes();
+            boolean isOld = nowMs - extent.lastAppendMs() > policy.retentionMs();
+            if (extent.nextOffset() > limit || !(isOld || bytes >= policy.retentionBytes())) {
+                break;
+            }
+            start = Math.max(start, extent.nextOffset());
+        }
+        return start;
+    }
+
+    public void expireProducers() {
+        contents.producers().expire(clock.wallMs());
+    }
+
+    /**
+     * Plans a flush of everything appended so far. Only one may be under way.
+     *
+     * @param newStart where the log is to start afterwards, if that is later than now
+     */
+    public Flush beginFlush(boolean withCheckpoint, long newStart) {
+        Invariant.check(!flushing, "two flushes at once");
+        Invariant.check(newStart <= contents.endOffset(), "a start beyond the log's end");
+        flushing = true;
+        List<Segment> unsynced = segmentsAbove(flushedOffset);
+        Checkpoint checkpoint = null;
+        List<OpenFiles.Handle> indexes = new ArrayList<>();
+        // Deleting segments takes away what the producers' state could be rebuilt from.
+        if (isAheadOfCheckpoint() && (withCheckpoint || newStart > Math.max(startOffset(), checkpointOffset))) {
+            for (Segment segment : segmentsAbove(checkpointOffset)) {
+                segment.index().spill();
+                if (segment.index().count() > 0) {
+                    indexes.add(segment.index().file());
+                }
+            }
+            checkpoint = contents.toCheckpoint();
+            bytesSinceCheckpoint = 0;
+        }
+        Segment last = unsynced.isEmpty() ? null : unsynced.getLast();
+        return new Flush(
+                files.disk(),
+                new Flush.Plan(
+                        contents.directory(),
+                        List.copyOf(expired),
+                        unsynced,
+                        last != null && last.baseOffset() >= flushedOffset,
+                        new FlushMark(
+                                contents.endOffset(),
+                                last == null ? -1 : last.baseOffset(),
+                                last == null ? 0 : last.sizeBytes()),
+                        markFile,
+                        checkpoint,
+                        indexes,
+                        checkpointFiles,
+                        contents.startOffset(),
+                        Math.max(contents.startOffset(), newStart)));
+    }
+
+    /** Takes the result of a flush that ran to its end. */
+    public void finish(Flush flush) {
+        Flush.Plan plan = flush.plan();
+        flushing = false;
+        flushedOffset = plan.mark().offset();
+        expired.subList(0, plan.expired().size()).clear();
+        if (flush.checkpointed()) {
+            checkpointOffset = flushedOffset;
+            checkpointFiles = List.of(flushedOffset);
+        }
+        if (plan.newStart() > contents.startOffset()) {
+            expired.addAll(contents.startAt(plan.newStart()));
+        }
+    }
+
+    /** Forgets a flush that threw, where {@link Flush#mayRetryAfter} allows another. */
+    public void abandonFlush() {
+        flushing = false;
+    }
+
+    /** Closes the files without flushing. */
+    public void close() {
+        contents.segments().forEach(Segment::close);
+        expired.forEach(Segment::close);
+        markFile.retire();
+    }
+
+    /** Returns the segments that hold {@code offset} or later ones. */
+    private List<Segment> segmentsAbove(long offset) {
+        List<Segment> segments = contents.segments();
+        int first = segments.size();
+        while (first > 0 && segments.get(first - 1).nextOffset() > offset) {
+            first--;
+        }
+        // The segment that a refused write left empty holds no offset.
+        return segments.subList(first, segments.size()).stream()
+                .filter(segment -> segment.nextOffset() > segment.baseOffset())
+                .toList();
+    }
+}

@@ -1,0 +1,135 @@
+package io.millrace.broker.log;
+
+import io.millrace.batch.RecordBatch;
+import io.millrace.internal.v1.Checkpoint;
+import java.lang.System.Logger;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+
+/**
+ * What a log holds. Appends and recovery both change it through {@link #admit}, so they cannot disagree. Only the
+ * log's writer changes it; readers on other threads may use all but the producers.
+ */
+final class LogContents {
+    private static final Logger LOG = System.getLogger(LogContents.class.getName());
+    private static final int MAX_REMEMBERED_DAMAGE = 100;
+
+    private final Path directory;
+    private final ProducerTable producers;
+    private final NavigableMap<Long, Damage> damage = new ConcurrentSkipListMap<>();
+    // Ascending and never overlapping. A gap between two, above the start offset, is damage.
+    private volatile List<Segment> segments = List.of();
+    private volatile EpochHistory epochs;
+    private volatile long startOffset;
+    private volatile long endOffset;
+    private volatile long sizeBytes;
+
+    LogContents(Path directory, long startOffset, Checkpoint checkpoint) {
+        this.directory = directory;
+        this.startOffset = startOffset;
+        endOffset = startOffset;
+        epochs = new EpochHistory(checkpoint.getEpochsList());
+        producers = new ProducerTable(checkpoint.getProducersList());
+    }
+
+    Path directory() {
+        return directory;
+    }
+
+    List<Segment> segments() {
+        return segments;
+    }
+
+    EpochHistory epochs() {
+        return epochs;
+    }
+
+    ProducerTable producers() {
+        return producers;
+    }
+
+    long startOffset() {
+        return startOffset;
+    }
+
+    long endOffset() {
+        return endOffset;
+    }
+
+    long sizeBytes() {
+        return sizeBytes;
+    }
+
+    /** Notes a batch that lies in the file of {@code segment}, just past its extent. */
+    void admit(Segment segment, RecordBatch batch, long nowMs) {
+        epochs = epochs.withBatch(batch.leaderEpoch(), batch.baseOffset());
+        if (batch.producerId() != RecordBatch.NO_PRODUCER_ID) {
+            producers.admit(batch, nowMs);
+        }
+        segment.admit(batch, nowMs);
+        sizeBytes = sizeBytes() + batch.sizeInBytes();
+        endOffset = Math.max(endOffset, batch.nextOffset());
+    }
+
+    /** Takes the segments and the end that recovery arrived at. */
+    void recovered(List<Segment> found, long end) {
+        setSegments(found);
+        endOffset = end;
+    }
+
+    void add(Segment segment) {
+        List<Segment> longer = new ArrayList<>(segments);
+        longer.add(segment);
+        segments = List.copyOf(longer);
+    }
+
+    /** Moves the start, and returns the segments that no longer belong to the log. */
+    List<Segment> startAt(long offset) {
+        // The start moves first: a reader that misses its segment looks at it to tell expiry from damage.
+        startOffset = offset;
+        List<Segment> before = segments;
+        int expired = 0;
+        while (expired < before.size() && before.get(expired).liesBelow(offset)) {
+            expired++;
+        }
+        setSegments(before.subList(expired, before.size()));
+        epochs = epochs.from(offset);
+        damage.values().removeIf(known -> known.nextReadable() <= offset);
+        return before.subList(0, expired);
+    }
+
+    Damage report(Damage found) {
+        if (found.nextReadable() > startOffset
+                && damage.size() < MAX_REMEMBERED_DAMAGE
+                && damage.putIfAbsent(found.offset(), found) == null) {
+            LOG.log(
+                    Logger.Level.ERROR,
+                    "Offsets " + found.offset() + " to " + (found.nextReadable() - 1) + " in " + directory
+                            + " are damaged and will not be served: " + found.cause());
+        }
+        return found;
+    }
+
+    Optional<Damage> firstDamage() {
+        return Optional.ofNullable(damage.firstEntry()).map(Map.Entry::getValue);
+    }
+
+    Checkpoint toCheckpoint() {
+        Checkpoint.Builder checkpoint = Checkpoint.newBuilder()
+                .setEndOffset(endOffset)
+                .addAllEpochs(epochs.starts())
+                .addAllProducers(producers.snapshot());
+        segments.forEach(segment -> checkpoint.addSegments(segment.summary()));
+        return checkpoint.build();
+    }
+
+    private void setSegments(List<Segment> kept) {
+        segments = List.copyOf(kept);
+        sizeBytes = kept.stream().mapToLong(Segment::sizeBytes).sum();
+    }
+}

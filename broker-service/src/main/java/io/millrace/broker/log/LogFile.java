@@ -1,0 +1,55 @@
+package io.millrace.broker.log;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.OptionalLong;
+
+/** The files of a partition that are named after an offset. */
+public enum LogFile {
+    /** Record batches, from this offset on. */
+    SEGMENT(".log"),
+    /** The sparse index of the segment with the same offset. */
+    INDEX(".index"),
+    /** The state of the log up to this offset, all of which was fsynced. */
+    CHECKPOINT(".checkpoint"),
+    /** An empty file whose name is the log start offset. A rename moves it, which works on a full disk. */
+    START(".start"),
+    /** Bytes that recovery cut off at this offset, kept because intact batches lay among them. */
+    CUT(".cut");
+
+    private static final int DIGITS = 20;
+
+    private final String suffix;
+
+    LogFile(String suffix) {
+        this.suffix = suffix;
+    }
+
+    public Path in(Path directory, long offset) {
+        return directory.resolve(String.format(Locale.ROOT, "%020d", offset) + suffix);
+    }
+
+    /** Returns the offset in a file's name, if the file is of this kind. */
+    public OptionalLong offsetOf(String name) {
+        if (name.length() != DIGITS + suffix.length()
+                || !name.endsWith(suffix)
+                || !name.chars().limit(DIGITS).allMatch(c -> c >= '0' && c <= '9')) {
+            return OptionalLong.empty();
+        }
+        try {
+            return OptionalLong.of(Long.parseLong(name, 0, DIGITS, 10));
+        } catch (NumberFormatException _) {
+            return OptionalLong.empty();
+        }
+    }
+
+    /** Returns the offsets of the files of this kind, ascending. */
+    public List<Long> offsetsAmong(List<String> names) {
+        return names.stream()
+                .flatMapToLong(name -> offsetOf(name).stream())
+                .sorted()
+                .boxed()
+                .toList();
+    }
+}

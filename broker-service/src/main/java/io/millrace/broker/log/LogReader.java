@@ -1,0 +1,207 @@
+package io.millrace.broker.log;
+
+import io.millrace.base.Disk;
+import io.millrace.base.DiskFile;
+import io.millrace.base.Invariant;
+import io.millrace.batch.RecordBatch;
+import io.millrace.batch.RecordCursor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Reads a log from any thread, so that a slow read never holds up the writer. Every byte that it returns has been
+ * checked: by the batch's checksum, or against the offsets before it and the epoch history.
+ */
+public final class LogReader {
+    private static final int SEEK_WINDOW_BYTES = SegmentIndex.INTERVAL_BYTES + RecordBatch.HEADER_BYTES;
+    private static final int TIME_SEARCH_BYTES = 64 << 10;
+
+    private final LogContents contents;
+
+    LogReader(LogContents contents) {
+        this.contents = contents;
+    }
+
+    public long startOffset() {
+        return contents.startOffset();
+    }
+
+    public long endOffset() {
+        return contents.endOffset();
+    }
+
+    public long sizeBytes() {
+        return contents.sizeBytes();
+    }
+
+    public int segmentCount() {
+        return contents.segments().size();
+    }
+
+    public EpochHistory epochs() {
+        return contents.epochs();
+    }
+
+    /** The earliest damage that recovery or a read has met. */
+    public Optional<Damage> firstDamage() {
+        return contents.firstDamage();
+    }
+
+    /** Whether the record at {@code offset} was probably appended so recently that reading it needs no disk. */
+    public boolean isHot(long offset, long nowMs) {
+        List<Segment> segments = contents.segments();
+        if (segments.isEmpty() || offset < segments.getLast().baseOffset()) {
+            return false;
+        }
+        Segment last = segments.getLast();
+        Segment.Extent extent = last.extent();
+        double shareBehind = (double) (extent.nextOffset() - offset) / (extent.nextOffset() - last.baseOffset());
+        return nowMs - extent.lastAppendMs() < 60_000 && shareBehind * extent.sizeBytes() < (16 << 20);
+    }
+
+    /**
+     * Reads batches from the one that holds {@code offset}: at least one, and more while they fit {@code maxBytes},
+     * lie in the same segment and end by {@code limit}, which is the end of a batch.
+     */
+    public ReadResult read(long offset, long limit, int maxBytes) throws IOException {
+        Invariant.check(offset < limit && limit <= contents.endOffset(), "a read beyond the log's end");
+        // Taken before the start is checked: a history trimmed since then would not know this offset.
+        EpochHistory epochs = contents.epochs();
+        List<Segment> segments = contents.segments();
+        if (offset < contents.startOffset()) {
+            return new ReadResult.Expired();
+        }
+        int at = firstEndingAfter(segments, offset);
+        if (at == segments.size() || segments.get(at).baseOffset() > offset) {
+            long nextReadable = at == segments.size() ? limit : segments.get(at).baseOffset();
+            return damaged(offset, nextReadable, "no segment holds them");
+        }
+        Segment segment = segments.get(at);
+        try (OpenFiles.Lease lease = segment.file().lease(Disk.Mode.WRITE)) {
+            return read(segment, lease.file(), epochs, offset, limit, maxBytes);
+        } catch (NoSuchFileException e) {
+            if (offset < contents.startOffset()) {
+                return new ReadResult.Expired();
+            }
+            if (segment.file().isRetired()) {
+                throw new IOException("the log is closed", e);
+            }
+            return damaged(offset, segment.nextOffset(), segment.file().path() + " is missing");
+        }
+    }
+
+    private ReadResult read(Segment segment, DiskFile file, EpochHistory epochs, long offset, long limit, int maxBytes)
+            throws IOException {
+        int sizeBytes = segment.sizeBytes();
+        IndexEntry entry = segment.index().floor(candidate -> candidate.offset() <= offset);
+        BatchScanner seek = new BatchScanner(file, entry.position(), entry.offset(), sizeBytes, SEEK_WINDOW_BYTES);
+        RecordBatch first = seek.header();
+        for (; first != null && first.lastOffset() < offset; first = seek.header()) {
+            seek.advance(first);
+        }
+        if (first == null) {
+            return damaged(segment, seek.offset(), offset, seek.problem());
+        }
+
+        int start = seek.position();
+        int length = Math.max(first.sizeInBytes(), readLength(segment, start, sizeBytes, maxBytes));
+        BatchScanner scanner = new BatchScanner(file, start, seek.offset(), sizeBytes, length);
+        do {
+            RecordBatch batch = scanner.batch();
+            if (batch == null || batch.leaderEpoch() != epochs.epochAt(batch.baseOffset())) {
+                if (scanner.position() > start) {
+                    break; // What came before is sound, and the next read reports this.
+                }
+                String problem = batch == null ? scanner.problem() : "a batch has the wrong leader epoch";
+                return damaged(segment, scanner.offset(), offset, problem);
+            }
+            scanner.advance(batch);
+        } while (scanner.offset() < limit && scanner.batchIsInWindow());
+        Invariant.check(scanner.offset() <= limit, "a batch lies across the limit of a read");
+        return new ReadResult.Data(scanner.passedSince(start), scanner.offset());
+    }
+
+    /** Ends a long read at an indexed batch, so that it does not fetch much of a large batch only to drop it. */
+    private static int readLength(Segment segment, int start, int sizeBytes, int maxBytes) throws IOException {
+        if (sizeBytes - start <= maxBytes || maxBytes < 8 * SegmentIndex.INTERVAL_BYTES) {
+            return maxBytes;
+        }
+        return segment.index()
+                        .floor(candidate -> candidate.position() - start <= maxBytes)
+                        .position()
+                - start;
+    }
+
+    /** Finds the first record below {@code limit} whose timestamp is {@code timestampMs} or later. */
+    public TimeSearchResult findByTime(long timestampMs, long limit) throws IOException {
+        long searched = contents.startOffset();
+        for (Segment segment : contents.segments()) {
+            Segment.Extent extent = segment.extent();
+            // Offsets before the segment belong to none; reading them reports the damage.
+            TimeSearchResult result = scan(searched, Math.min(segment.baseOffset(), limit), timestampMs);
+            if (result instanceof TimeSearchResult.None && extent.maxTimestampMs() >= timestampMs) {
+                IndexEntry entry = segment.index().floor(candidate -> candidate.maxTimestampBefore() < timestampMs);
+                result = scan(entry.offset(), Math.min(extent.nextOffset(), limit), timestampMs);
+            }
+            if (!(result instanceof TimeSearchResult.None)) {
+                return result;
+            }
+            searched = extent.nextOffset();
+        }
+        return scan(searched, limit, timestampMs);
+    }
+
+    private TimeSearchResult scan(long from, long to, long timestampMs) throws IOException {
+        for (long offset = from; (offset = Math.max(offset, contents.startOffset())) < to; ) {
+            switch (read(offset, to, TIME_SEARCH_BYTES)) {
+                case ReadResult.Expired() -> {}
+                case ReadResult.Damaged(Damage damage) -> {
+                    return new TimeSearchResult.Damaged(damage);
+                }
+                case ReadResult.Data(ByteBuffer batches, long nextOffset) -> {
+                    for (RecordBatch batch : Batches.in(batches)) {
+                        if (batch.maxTimestamp() < timestampMs || batch.isControl()) {
+                            continue;
+                        }
+                        for (RecordCursor record = batch.records(); record.next(); ) {
+                            if (record.offset() >= offset && record.timestamp() >= timestampMs) {
+                                return new TimeSearchResult.Found(record.offset(), record.timestamp());
+                            }
+                        }
+                    }
+                    offset = nextOffset;
+                }
+            }
+        }
+        return new TimeSearchResult.None();
+    }
+
+    private ReadResult damaged(Segment segment, long damagedOffset, long wanted, String problem) throws IOException {
+        long nextOffset = segment.nextOffset();
+        IndexEntry resume = segment.index().after(wanted);
+        return damaged(
+                damagedOffset,
+                resume == null ? nextOffset : resume.offset(),
+                problem + " in " + segment.file().path().getFileName());
+    }
+
+    private ReadResult damaged(long offset, long nextReadable, String cause) {
+        return new ReadResult.Damaged(contents.report(new Damage(offset, nextReadable, cause)));
+    }
+
+    private static int firstEndingAfter(List<Segment> segments, long offset) {
+        int low = 0;
+        for (int high = segments.size(); low < high; ) {
+            int middle = (low + high) >>> 1;
+            if (segments.get(middle).nextOffset() <= offset) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+}

@@ -1,0 +1,213 @@
+package io.millrace.broker.log;
+
+import io.millrace.base.Disk;
+import io.millrace.base.DiskFile;
+import io.millrace.base.SyncFailedException;
+import io.millrace.base.WholeFiles;
+import io.millrace.batch.RecordBatch;
+import io.millrace.internal.v1.Checkpoint;
+import io.millrace.internal.v1.SegmentSummary;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Rebuilds a log's state from its directory. Only what the last checkpoint does not cover is scanned.
+ *
+ * <p>One offset decides what a bad batch means: the highest that is known to have been fsynced. From there on, it is
+ * the torn tail of a crash, and is cut. Below it, it is damage: reported, left in place, and its offsets never reused.
+ */
+final class LogRecovery {
+    private final OpenFiles files;
+    private final Disk disk;
+    private final Path directory;
+    private final int maxLeaderEpoch;
+    private final long nowMs;
+    private final List<String> names;
+    private final List<Long> baseOffsets;
+    private final List<Long> checkpointFiles;
+    private final Checkpoint checkpoint;
+    private final FlushMark mark;
+    private final long flushedOffset;
+    private final boolean distrustPageCache;
+    private final LogContents contents;
+    private final List<Segment> segments = new ArrayList<>();
+    private long endOffset;
+    private boolean endsInDamage;
+
+    record Result(LogContents contents, long checkpointOffset, List<Long> checkpointFiles, boolean endsInDamage) {}
+
+    LogRecovery(OpenFiles files, Path directory, int maxLeaderEpoch, long nowMs) throws IOException {
+        this.files = files;
+        this.directory = directory;
+        this.maxLeaderEpoch = maxLeaderEpoch;
+        this.nowMs = nowMs;
+        disk = files.disk();
+        names = disk.list(directory);
+        baseOffsets = LogFile.SEGMENT.offsetsAmong(names);
+        checkpointFiles = LogFile.CHECKPOINT.offsetsAmong(names);
+        checkpoint = Checkpoints.newest(disk, directory, checkpointFiles);
+        mark = names.contains(FlushMark.FILE_NAME) ? FlushMark.read(disk, directory) : FlushMark.NONE;
+        distrustPageCache = names.contains(Flush.SYNC_FAILED_FILE_NAME);
+
+        // A garbled checkpoint's name still says how far the log had been synced.
+        long synced = Math.max(mark.offset(), checkpointFiles.isEmpty() ? 0 : checkpointFiles.getLast());
+        List<Long> starts = LogFile.START.offsetsAmong(names);
+        endOffset = !starts.isEmpty() ? starts.getLast() : !baseOffsets.isEmpty() ? baseOffsets.getFirst() : synced;
+        flushedOffset = Math.max(synced, endOffset);
+        contents = new LogContents(directory, endOffset, checkpoint);
+    }
+
+    Result run() throws IOException {
+        try {
+            if (contents.epochs().latestEpoch() > maxLeaderEpoch) {
+                throw new IOException(directory + " holds leader epoch "
+                        + contents.epochs().latestEpoch() + ", which is newer than the cluster's metadata");
+            }
+            // A killed process can leave names that are visible but not durable, and all below relies on them.
+            disk.syncDirectory(directory);
+            recoverSegments();
+            removeLeftovers();
+            disk.delete(directory.resolve(Flush.SYNC_FAILED_FILE_NAME));
+        } catch (IOException e) {
+            if (e instanceof SyncFailedException failed) {
+                Flush.noteFailedSync(disk, directory, failed);
+            }
+            segments.forEach(Segment::close);
+            throw e;
+        }
+        contents.recovered(segments, endOffset);
+        return new Result(contents, checkpoint.getEndOffset(), checkpointFiles, endsInDamage);
+    }
+
+    private void recoverSegments() throws IOException {
+        Map<Long, SegmentSummary> known = new HashMap<>();
+        checkpoint.getSegmentsList().forEach(summary -> known.put(summary.getBaseOffset(), summary));
+        for (int i = 0; i < baseOffsets.size(); i++) {
+            long baseOffset = baseOffsets.get(i);
+            long successor = i + 1 < baseOffsets.size() ? baseOffsets.get(i + 1) : Long.MAX_VALUE;
+            SegmentSummary summary = known.get(baseOffset);
+            Segment segment = new Segment(files, directory, summary == null ? Segment.empty(baseOffset) : summary);
+            reportGap(Math.min(baseOffset, flushedOffset));
+            if (baseOffset > endOffset) {
+                // What came before it was lost in the crash, so it is part of the torn tail.
+                TornTail.cutSegment(disk, segment);
+                disk.syncDirectory(directory);
+            } else {
+                segments.add(segment);
+                // A segment that had been rolled before the checkpoint cannot have grown since.
+                boolean settled = summary != null && summary.getNextOffset() < checkpoint.getEndOffset();
+                recover(segment, settled, Math.min(successor, flushedOffset));
+                endOffset = Math.max(endOffset, segment.nextOffset());
+                if (segment.liesBelow(contents.startOffset())) {
+                    segments.removeLast().delete(disk);
+                }
+            }
+        }
+        reportGap(flushedOffset);
+    }
+
+    private void reportGap(long upTo) {
+        if (upTo > endOffset) {
+            contents.report(new Damage(endOffset, upTo, "their segment file is missing"));
+            endOffset = upTo;
+            endsInDamage = true;
+        }
+    }
+
+    /** Brings one segment up to date with its file. It must hold the offsets below {@code syncedUpTo}. */
+    private void recover(Segment segment, boolean settled, long syncedUpTo) throws IOException {
+        long fileBytes = disk.size(segment.file().path());
+        checkIndex(segment);
+        boolean cutShort = fileBytes < segment.sizeBytes();
+        if (cutShort) {
+            IndexEntry lastWhole = segment.index().floor(entry -> entry.position() <= fileBytes);
+            contents.report(new Damage(lastWhole.offset(), segment.nextOffset(), "their segment file was cut short"));
+        }
+        if (!settled && (fileBytes > segment.sizeBytes() || segment.nextOffset() < syncedUpTo)) {
+            try (OpenFiles.Lease lease = segment.file().lease(Disk.Mode.WRITE)) {
+                scan(segment, lease.file(), fileBytes, syncedUpTo);
+                lease.file().sync();
+            }
+        }
+        endsInDamage = cutShort || segment.spansDamage();
+    }
+
+    private void scan(Segment segment, DiskFile file, long fileBytes, long syncedUpTo) throws IOException {
+        while (true) {
+            String problem = admitBatches(segment, file, fileBytes);
+            if (segment.nextOffset() >= syncedUpTo) {
+                if (segment.sizeBytes() < fileBytes) {
+                    TornTail.cut(disk, segment, file, problem);
+                }
+                return;
+            }
+            boolean markIsAhead = mark.segmentBaseOffset() == segment.baseOffset()
+                    && mark.offset() > segment.nextOffset()
+                    && mark.position() > segment.sizeBytes()
+                    && mark.position() <= fileBytes;
+            long resumeAt = markIsAhead ? mark.offset() : syncedUpTo;
+            contents.report(new Damage(segment.nextOffset(), resumeAt, problem));
+            int position =
+                    markIsAhead ? mark.position() : Math.clamp(fileBytes, segment.sizeBytes(), Integer.MAX_VALUE);
+            segment.admitDamage(resumeAt, position, nowMs);
+        }
+    }
+
+    /** Admits the sound batches past the segment's extent, and returns what stopped it. */
+    private String admitBatches(Segment segment, DiskFile file, long fileBytes) throws IOException {
+        BatchScanner scanner = new BatchScanner(
+                file, segment.sizeBytes(), segment.nextOffset(), fileBytes, BatchScanner.BULK_WINDOW_BYTES);
+        for (RecordBatch batch = scanner.batch(); batch != null; batch = scanner.batch()) {
+            if (batch.baseOffset() < checkpoint.getEndOffset()) {
+                // A segment that came back, by a crash or by hand. The checkpoint has its epochs and producers.
+                segment.admit(batch, nowMs);
+                scanner.advance(batch);
+                continue;
+            }
+            if (batch.leaderEpoch() < Math.max(0, contents.epochs().latestEpoch())
+                    || batch.leaderEpoch() > maxLeaderEpoch) {
+                return "a batch has an impossible leader epoch";
+            }
+            if (distrustPageCache) {
+                // Dirties the pages again, so that the next fsync really writes them.
+                file.write(batch.buffer(), scanner.position());
+            }
+            contents.admit(segment, batch, nowMs);
+            scanner.advance(batch);
+        }
+        return scanner.problem();
+    }
+
+    /** Entries past those that the checkpoint counts may describe a tail that is about to be cut. */
+    private void checkIndex(Segment segment) throws IOException {
+        OpenFiles.Handle index = segment.index().file();
+        long expected = SegmentIndex.fileBytes(segment.index().count());
+        long actual = disk.exists(index.path()) ? disk.size(index.path()) : 0;
+        if (actual < expected) {
+            segment.index().rebuild();
+        } else if (actual > expected) {
+            try (OpenFiles.Lease lease = index.lease(Disk.Mode.WRITE)) {
+                lease.file().truncate(expected);
+                lease.file().sync();
+            }
+        }
+    }
+
+    private void removeLeftovers() throws IOException {
+        Set<Long> kept = new HashSet<>();
+        segments.forEach(segment -> kept.add(segment.baseOffset()));
+        for (String name : names) {
+            boolean orphanIndex = LogFile.INDEX.offsetOf(name).stream().anyMatch(offset -> !kept.contains(offset));
+            boolean oldStart = LogFile.START.offsetOf(name).stream().anyMatch(start -> start < contents.startOffset());
+            if (orphanIndex || oldStart || name.endsWith(".checkpoint" + WholeFiles.UNFINISHED_SUFFIX)) {
+                disk.delete(directory.resolve(name));
+            }
+        }
+    }
+}

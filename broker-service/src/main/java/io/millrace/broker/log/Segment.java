@@ -1,0 +1,131 @@
+package io.millrace.broker.log;
+
+import io.millrace.base.Disk;
+import io.millrace.batch.RecordBatch;
+import io.millrace.internal.v1.SegmentSummary;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** A file of consecutive batches, and its index. One thread extends it; any thread may read up to its extent. */
+final class Segment {
+    private final long baseOffset;
+    private final OpenFiles.Handle file;
+    private final SegmentIndex index;
+    private volatile Extent extent;
+
+    /** How far the segment reaches. The append times are the broker's wall clock. */
+    record Extent(long nextOffset, int sizeBytes, long maxTimestampMs, long firstAppendMs, long lastAppendMs) {}
+
+    Segment(OpenFiles files, Path directory, SegmentSummary known) {
+        baseOffset = known.getBaseOffset();
+        file = files.handle(LogFile.SEGMENT.in(directory, baseOffset));
+        index = new SegmentIndex(
+                baseOffset,
+                files.handle(LogFile.INDEX.in(directory, baseOffset)),
+                file,
+                known.getIndexEntries(),
+                known.getLastIndexedPosition());
+        extent = new Extent(
+                known.getNextOffset(),
+                known.getSizeBytes(),
+                known.getMaxTimestampMs(),
+                known.getFirstAppendMs(),
+                known.getLastAppendMs());
+    }
+
+    static SegmentSummary empty(long baseOffset) {
+        return SegmentSummary.newBuilder()
+                .setBaseOffset(baseOffset)
+                .setNextOffset(baseOffset)
+                .setMaxTimestampMs(RecordBatch.NO_TIMESTAMP)
+                .build();
+    }
+
+    long baseOffset() {
+        return baseOffset;
+    }
+
+    long nextOffset() {
+        return extent.nextOffset();
+    }
+
+    int sizeBytes() {
+        return extent.sizeBytes();
+    }
+
+    Extent extent() {
+        return extent;
+    }
+
+    OpenFiles.Handle file() {
+        return file;
+    }
+
+    SegmentIndex index() {
+        return index;
+    }
+
+    /** Whether it holds offsets, and only ones below {@code offset}. */
+    boolean liesBelow(long offset) {
+        return baseOffset < offset && nextOffset() <= offset;
+    }
+
+    /** Extends the segment over a batch that lies in the file just past its end. */
+    void admit(RecordBatch batch, long nowMs) {
+        if (index.wantsEntryAt(sizeBytes())) {
+            indexEnd();
+        }
+        extend(batch.nextOffset(), sizeBytes() + batch.sizeInBytes(), batch.maxTimestamp(), nowMs);
+    }
+
+    /** Extends the segment over damaged bytes, and leaves an index entry that leads readers past them. */
+    void admitDamage(long nextOffset, int sizeBytes, long nowMs) {
+        // The lost timestamps are unknown. Claiming the latest makes a search by time meet the damage, not skip it.
+        extend(nextOffset, sizeBytes, Long.MAX_VALUE, nowMs);
+        indexEnd();
+    }
+
+    boolean spansDamage() {
+        return extent.maxTimestampMs() == Long.MAX_VALUE;
+    }
+
+    SegmentSummary summary() {
+        Extent now = extent;
+        return SegmentSummary.newBuilder()
+                .setBaseOffset(baseOffset)
+                .setNextOffset(now.nextOffset())
+                .setSizeBytes(now.sizeBytes())
+                .setMaxTimestampMs(now.maxTimestampMs())
+                .setFirstAppendMs(now.firstAppendMs())
+                .setLastAppendMs(now.lastAppendMs())
+                .setIndexEntries(index.count())
+                .setLastIndexedPosition(index.lastPosition())
+                .build();
+    }
+
+    void close() {
+        file.retire();
+        index.file().retire();
+    }
+
+    void delete(Disk disk) throws IOException {
+        close();
+        disk.delete(index.file().path());
+        disk.delete(file.path());
+    }
+
+    private void indexEnd() {
+        Extent now = extent;
+        index.add(new IndexEntry(now.nextOffset(), now.sizeBytes(), now.maxTimestampMs()));
+    }
+
+    private void extend(long nextOffset, int sizeBytes, long timestampMs, long nowMs) {
+        Extent before = extent;
+        extent = new Extent(
+                nextOffset,
+                sizeBytes,
+                Math.max(before.maxTimestampMs(), timestampMs),
+                before.sizeBytes() == 0 ? nowMs : before.firstAppendMs(),
+                Math.max(before.lastAppendMs(), nowMs));
+    }
+}

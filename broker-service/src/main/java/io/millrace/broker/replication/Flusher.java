@@ -1,0 +1,123 @@
+package io.millrace.broker.replication;
+
+import io.millrace.base.Loop;
+import io.millrace.broker.log.Flush;
+import io.millrace.broker.log.Log;
+import java.io.IOException;
+import java.lang.System.Logger;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides when a log is flushed, and keeps one flush at a time on a worker. Whatever is appended during one flush
+ * shares the next, which is the group fsync. Runs on the replica's loop.
+ */
+final class Flusher {
+    /** Together these bound what a restart after a crash has to scan, and what a power loss can take. */
+    static final long CHECKPOINT_BYTES = 128 << 20;
+
+    static final long CHECKPOINT_MS = 30_000;
+
+    private static final Logger LOG = System.getLogger(Flusher.class.getName());
+    private static final long RETRY_MS = 1_000;
+    private static final long NEVER = Long.MAX_VALUE;
+
+    private final Log log;
+    private final Loop loop;
+    private final Storage storage;
+    private final Runnable progressed;
+    private final Consumer<IOException> failed;
+    private long wantedOffset;
+    private long wantedStart;
+    private long checkpointDueMs = NEVER;
+    private long retryAtMs = Long.MIN_VALUE;
+    private boolean running;
+    private boolean ended;
+    private @Nullable Runnable whenFinished;
+
+    Flusher(Log log, Loop loop, Storage storage, Runnable progressed, Consumer<IOException> failed) {
+        this.log = log;
+        this.loop = loop;
+        this.storage = storage;
+        this.progressed = progressed;
+        this.failed = failed;
+    }
+
+    void flushUpTo(long offset) {
+        wantedOffset = Math.max(wantedOffset, offset);
+        startIfDue();
+    }
+
+    void startLogAt(long offset) {
+        wantedStart = Math.max(wantedStart, offset);
+        startIfDue();
+    }
+
+    /** Runs one last flush with a checkpoint, unless one has failed, and then {@code then}. */
+    void finish(Runnable then) {
+        whenFinished = then;
+        startIfDue();
+    }
+
+    /** Starts no further flush. */
+    void giveUp() {
+        ended = true;
+    }
+
+    void startIfDue() {
+        if (running) {
+            return;
+        }
+        Runnable finished = whenFinished;
+        if (ended) {
+            whenFinished = null;
+            if (finished != null) {
+                finished.run();
+            }
+            return;
+        }
+        long nowMs = storage.clock().steadyMs();
+        if (log.isAheadOfCheckpoint() && checkpointDueMs == NEVER) {
+            checkpointDueMs = nowMs + CHECKPOINT_MS;
+        }
+        boolean checkpoint = nowMs >= checkpointDueMs || log.bytesSinceCheckpoint() >= CHECKPOINT_BYTES;
+        if (finished != null) {
+            ended = true;
+            start(true);
+        } else if (nowMs >= retryAtMs
+                && (checkpoint
+                        || wantedOffset > log.flushedOffset()
+                        || wantedStart > log.startOffset()
+                        || log.hasExpiredSegments())) {
+            start(checkpoint);
+        }
+    }
+
+    private void start(boolean checkpoint) {
+        running = true;
+        if (checkpoint) {
+            checkpointDueMs = NEVER;
+        }
+        Flush flush = log.beginFlush(checkpoint, wantedStart);
+        loop.offload(
+                storage.flushWorkers(),
+                flush::run,
+                () -> {
+                    log.finish(flush);
+                    progressed.run();
+                    running = false;
+                    startIfDue();
+                },
+                failure -> {
+                    if (Flush.mayRetryAfter(failure) && !ended) {
+                        LOG.log(Logger.Level.WARNING, "A flush will be tried again: " + failure);
+                        log.abandonFlush();
+                        retryAtMs = storage.clock().steadyMs() + RETRY_MS;
+                    } else {
+                        failed.accept(failure);
+                    }
+                    running = false;
+                    startIfDue();
+                });
+    }
+}

@@ -1,0 +1,70 @@
+package io.millrace.broker.replication;
+
+import io.millrace.api.MillraceException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The offset below which readers may see a partition, and the readers that wait for it to move. Any thread may ask. */
+public final class HighWatermark {
+    private final Set<Runnable> watchers = new LinkedHashSet<>();
+    private volatile long offset;
+    private volatile @Nullable MillraceException closed;
+
+    HighWatermark(long offset) {
+        this.offset = offset;
+    }
+
+    public long offset() {
+        return offset;
+    }
+
+    /** Throws why the replica no longer serves reads, if it has closed. */
+    public void requireOpen() {
+        MillraceException why = closed;
+        if (why != null) {
+            throw why;
+        }
+    }
+
+    /**
+     * Arranges for {@code watcher} to run once, when the watermark passes {@code seen} or the replica closes. It runs
+     * on the replica's loop, so it must be quick. Returns false, and arranges nothing, if that has happened already.
+     */
+    public synchronized boolean watch(long seen, Runnable watcher) {
+        if (closed != null || offset > seen) {
+            return false;
+        }
+        watchers.add(watcher);
+        return true;
+    }
+
+    public synchronized void unwatch(Runnable watcher) {
+        watchers.remove(watcher);
+    }
+
+    void advanceTo(long later) {
+        if (later > offset) {
+            offset = later;
+            wake();
+        }
+    }
+
+    void close(MillraceException why) {
+        closed = why;
+        wake();
+    }
+
+    private void wake() {
+        List<Runnable> woken;
+        synchronized (this) {
+            if (watchers.isEmpty()) {
+                return;
+            }
+            woken = List.copyOf(watchers);
+            watchers.clear();
+        }
+        woken.forEach(Runnable::run);
+    }
+}

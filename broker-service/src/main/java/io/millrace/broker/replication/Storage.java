@@ -1,0 +1,13 @@
+package io.millrace.broker.replication;
+
+import io.millrace.base.Clock;
+import io.millrace.broker.log.DiskSpace;
+import io.millrace.broker.log.OpenFiles;
+import java.util.concurrent.Executor;
+
+/**
+ * What all the logs on a volume share.
+ *
+ * @param flushWorkers runs fsyncs, checkpoints and deletions
+ */
+public record Storage(OpenFiles files, DiskSpace space, Clock clock, Executor flushWorkers) {}

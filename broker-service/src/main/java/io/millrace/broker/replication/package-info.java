@@ -1,0 +1,5 @@
+/** The partitions that this broker holds: who may append, what is acknowledged, and what readers may see. */
+@NullMarked
+package io.millrace.broker.replication;
+
+import org.jspecify.annotations.NullMarked;

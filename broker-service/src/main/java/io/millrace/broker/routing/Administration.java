@@ -1,0 +1,48 @@
+package io.millrace.broker.routing;
+
+import io.millrace.broker.cluster.ControllerTransport;
+import io.millrace.broker.cluster.ProducerIds;
+import io.millrace.broker.replication.Replica;
+import io.millrace.broker.replication.Replicas;
+import io.millrace.internal.v1.ChangeRequest;
+import io.millrace.internal.v1.TopicChange;
+import io.millrace.v1.DeleteRecordsRequest;
+import java.util.concurrent.CompletableFuture;
+
+/** Makes changes on a caller's behalf, most of them through the controller. */
+public final class Administration {
+    private final Replicas replicas;
+    private final ControllerTransport controller;
+    private final ProducerIds producerIds;
+
+    public Administration(Replicas replicas, ControllerTransport controller) {
+        this.replicas = replicas;
+        this.controller = controller;
+        producerIds = new ProducerIds(controller);
+    }
+
+    public CompletableFuture<Long> newProducerId() {
+        replicas.state().requireServing();
+        return producerIds.next();
+    }
+
+    /** Has the controller make a change, and waits until it is in force here, so that the caller's next call sees it. */
+    public CompletableFuture<TopicChange> change(ChangeRequest request) {
+        replicas.state().requireServing();
+        return controller
+                .change(request)
+                .thenCompose(response ->
+                        replicas.whenAt(response.getMetadataVersion()).thenApply(_ -> response.getTopicChange()));
+    }
+
+    /** Deletes records, and gives the partition's new start. */
+    public CompletableFuture<Long> deleteRecords(DeleteRecordsRequest request) {
+        Replica replica =
+                replicas.state().topic(request.getTopic(), request.getTopicId()).replica(request.getPartition());
+        long offset = request.getBeforeOffset();
+        if (offset < 0 || offset > replica.highWatermark().offset()) {
+            throw new ReadErrors(request.getTopic(), request.getPartition()).outOfRange(offset, replica);
+        }
+        return replica.deleteBefore(offset);
+    }
+}

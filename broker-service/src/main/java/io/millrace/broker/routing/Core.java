@@ -1,0 +1,4 @@
+package io.millrace.broker.routing;
+
+/** All that a door may call. */
+public record Core(Writes writes, Reads reads, Administration administration, Descriptions descriptions) {}

@@ -1,0 +1,52 @@
+package io.millrace.broker.routing;
+
+import io.millrace.api.MillraceException;
+import io.millrace.api.Text;
+import io.millrace.broker.log.Damage;
+import io.millrace.broker.replication.Replica;
+import io.millrace.v1.ErrorReason;
+import java.io.IOException;
+
+/** The ways in which one partition cannot give what was asked of it. */
+record ReadErrors(String topic, int partition) {
+    MillraceException outOfRange(long offset, Replica replica) {
+        long start = replica.log().startOffset();
+        long end = replica.highWatermark().offset();
+        return error(
+                        ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE,
+                        "offset " + offset + " is outside " + name() + "; use an offset from " + start + " to " + end)
+                .with("log_start_offset", start)
+                .with("high_watermark", end);
+    }
+
+    MillraceException diverged(long offset, long divergedAt) {
+        return error(
+                        ErrorReason.ERROR_REASON_LOG_DIVERGED,
+                        "the records that were read from offset " + divergedAt + " up to " + offset
+                                + " are no longer in " + name() + "; read again from " + divergedAt)
+                .with("diverged_at", divergedAt);
+    }
+
+    MillraceException damaged(Damage damage) {
+        return error(
+                        ErrorReason.ERROR_REASON_LOG_DAMAGED,
+                        "offsets " + damage.offset() + " to " + (damage.nextReadable() - 1) + " of " + name()
+                                + " are damaged (" + damage.cause() + "); restore the segment, or skip to offset "
+                                + damage.nextReadable())
+                .with("damaged_offset", damage.offset())
+                .with("next_readable_offset", damage.nextReadable());
+    }
+
+    MillraceException unreadable(Replica replica, IOException failure) {
+        replica.highWatermark().requireOpen();
+        return error(ErrorReason.ERROR_REASON_STORAGE_FAILED, name() + " cannot be read: " + failure.getMessage());
+    }
+
+    private String name() {
+        return "partition " + partition + " of topic " + Text.quote(topic);
+    }
+
+    private MillraceException error(ErrorReason reason, String message) {
+        return new MillraceException(reason, message).with("topic", topic).with("partition", partition);
+    }
+}

@@ -1,0 +1,110 @@
+package io.millrace.broker.server;
+
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.millrace.broker.grpc.GrpcDoor;
+import io.millrace.broker.replication.LocalState;
+import io.millrace.broker.replication.LocalTopic;
+import io.millrace.broker.replication.Replicas;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
+
+/** The metrics of the broker and of each live topic. They are computed when they are scraped. */
+final class BrokerMeters {
+    private final MeterRegistry registry;
+    private final Replicas replicas;
+    private final Map<String, List<Meter>> byTopicId = new HashMap<>();
+
+    BrokerMeters(MeterRegistry registry, Node node, GrpcDoor door) {
+        this.registry = registry;
+        replicas = node.replicas();
+        Tags none = Tags.empty();
+        gauge("millrace.partitions", "Partitions on this broker", none, this::partitions);
+        gauge(
+                "millrace.offline.partitions",
+                "Partitions that take no writes",
+                none,
+                () -> partitions()
+                        - replicas.state()
+                                .replicas()
+                                .filter(replica -> replica.failure().isEmpty())
+                                .count());
+        gauge(
+                "millrace.damaged.partitions",
+                "Partitions known to hold damaged records",
+                none,
+                () -> replicas.state()
+                        .replicas()
+                        .filter(replica -> replica.log().firstDamage().isPresent())
+                        .count());
+        gauge("millrace.disk.usable.bytes", "Free space on the volume", none, node.space()::usableBytes);
+        gauge("millrace.open.calls", "Streams and fetches that are open", none, door::openCalls);
+    }
+
+    /** Follows topics as they come and go. Call it from one thread. */
+    void update(LocalState state) {
+        // First, as a new topic can have the name, and so the meters' tags, of one that has gone.
+        byTopicId.entrySet().removeIf(known -> {
+            boolean gone = !state.topics().containsKey(known.getKey());
+            if (gone) {
+                known.getValue().forEach(registry::remove);
+            }
+            return gone;
+        });
+        state.topics().forEach((id, topic) -> byTopicId.computeIfAbsent(id, _ -> register(topic)));
+    }
+
+    private List<Meter> register(LocalTopic topic) {
+        String id = topic.image().id();
+        Tags tags = Tags.of("topic", topic.image().name());
+        return List.of(
+                counter(
+                        "millrace.produced.records",
+                        "Records appended",
+                        tags,
+                        topic.traffic().producedRecords()),
+                counter(
+                        "millrace.produced.bytes",
+                        "Bytes of batches appended",
+                        tags,
+                        topic.traffic().producedBytes()),
+                counter(
+                        "millrace.fetched.bytes",
+                        "Bytes of batches read",
+                        tags,
+                        topic.traffic().fetchedBytes()),
+                gauge("millrace.log.size.bytes", "Bytes in the topic's segments", tags, () -> sizeOf(id)));
+    }
+
+    private long sizeOf(String topicId) {
+        LocalTopic topic = replicas.state().topics().get(topicId);
+        return topic == null
+                ? 0
+                : topic.replicas()
+                        .mapToLong(replica -> replica.log().sizeBytes())
+                        .sum();
+    }
+
+    private long partitions() {
+        return replicas.state().topics().values().stream()
+                .mapToLong(topic -> topic.slots().size())
+                .sum();
+    }
+
+    private Meter counter(String name, String description, Tags tags, LongAdder count) {
+        return FunctionCounter.builder(name, count, LongAdder::sum)
+                .description(description)
+                .tags(tags)
+                .register(registry);
+    }
+
+    private Meter gauge(String name, String description, Tags tags, Supplier<Number> value) {
+        return Gauge.builder(name, value).description(description).tags(tags).register(registry);
+    }
+}

@@ -1,0 +1,72 @@
+package io.millrace.broker.server;
+
+import io.millrace.api.Text;
+import io.millrace.base.SystemDisk;
+import io.millrace.broker.volume.Volume;
+import io.quarkus.runtime.Quarkus;
+import io.quarkus.runtime.annotations.QuarkusMain;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.security.SecureRandom;
+import java.util.concurrent.CompletableFuture;
+import picocli.CommandLine;
+
+/** {@code millrace server}. The node starts beside Quarkus, since neither needs the other until calls arrive. */
+@QuarkusMain
+public final class ServerMain {
+    private static final CompletableFuture<Node> NODE = new CompletableFuture<>();
+
+    private ServerMain() {}
+
+    public static void main(String[] args) {
+        ServerOptions options = parse(args);
+        try {
+            Volume volume = Volume.open(
+                    new SystemDisk(), options.data.toAbsolutePath().normalize(), options.id, new SecureRandom());
+            InetAddress host = Ports.check(options);
+            Thread.ofPlatform()
+                    .name("millrace-start")
+                    .uncaughtExceptionHandler((_, e) -> Fatal.crash(e))
+                    .start(() -> startNode(options, host, volume));
+            System.setProperty("quarkus.grpc.server.host", host.getHostAddress());
+            System.setProperty("quarkus.grpc.server.port", Integer.toString(options.grpcPort));
+            System.setProperty("quarkus.grpc.server.instances", Integer.toString(Math.max(1, Node.CORES / 2)));
+            System.setProperty("quarkus.http.host", host.getHostAddress());
+            System.setProperty("quarkus.http.port", Integer.toString(options.httpPort));
+        } catch (IOException e) {
+            Fatal.refuse(e);
+        }
+        Quarkus.run();
+    }
+
+    /** Waits until the node has been put together, which does not include recovering its logs. */
+    static Node node() {
+        return NODE.join();
+    }
+
+    private static void startNode(ServerOptions options, InetAddress host, Volume volume) {
+        try {
+            NODE.complete(new Node(options, host, volume));
+        } catch (IOException e) {
+            Fatal.refuse(e);
+        }
+    }
+
+    private static ServerOptions parse(String[] args) {
+        ServerOptions options = new ServerOptions();
+        CommandLine command =
+                new CommandLine(options).setCommandName("millrace server").setExpandAtFiles(false);
+        try {
+            command.parseArgs(args);
+        } catch (CommandLine.ParameterException e) {
+            System.err.println(
+                    "millrace: " + Text.escape(String.valueOf(e.getMessage())) + "; see millrace server --help");
+            System.exit(2);
+        }
+        if (options.help) {
+            command.usage(System.out);
+            System.exit(0);
+        }
+        return options;
+    }
+}

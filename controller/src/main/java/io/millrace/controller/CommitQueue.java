@@ -1,0 +1,151 @@
+package io.millrace.controller;
+
+import io.millrace.api.MillraceException;
+import io.millrace.base.DiskFullException;
+import io.millrace.base.Loop;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.store.MetadataStore;
+import io.millrace.internal.v1.ChangeResponse;
+import io.millrace.internal.v1.Commit;
+import io.millrace.v1.ErrorReason;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns decisions into commits, one at a time. Those that queue up behind a commit share the next. Nobody hears of a
+ * decision, or of a refusal that rests on it, before it is committed.
+ */
+final class CommitQueue {
+    static final int MAX_WAITING = 10_000;
+    private static final int MAX_DECISIONS_PER_COMMIT = 200;
+
+    private final Loop loop;
+    private final Executor storeWorker;
+    private final MetadataStore store;
+    private final Listener listener;
+    private final Queue<Request> waiting = new ArrayDeque<>();
+    private ClusterImage image;
+    private boolean committing;
+    private @Nullable MillraceException halt;
+
+    interface Listener {
+        void committed(Commit commit);
+
+        /** A commit may or may not have landed, so the state in memory can no longer be trusted. */
+        void storeFailed(IOException failure);
+    }
+
+    record Request(
+            Function<ClusterImage, Decision> decide,
+            Consumer<ChangeResponse> done,
+            Consumer<MillraceException> refused) {}
+
+    CommitQueue(Loop loop, Executor storeWorker, MetadataStore store, ClusterImage image, Listener listener) {
+        this.loop = loop;
+        this.storeWorker = storeWorker;
+        this.store = store;
+        this.image = image;
+        this.listener = listener;
+    }
+
+    /** What is committed. */
+    ClusterImage image() {
+        return image;
+    }
+
+    void submit(Request request) {
+        if (waiting.size() >= MAX_WAITING) {
+            request.refused()
+                    .accept(new MillraceException(
+                                    ErrorReason.ERROR_REASON_BROKER_BUSY,
+                                    "the controller has " + MAX_WAITING + " changes waiting; retry after a pause")
+                            .with("limit", MAX_WAITING));
+            return;
+        }
+        waiting.add(request);
+        commitNext();
+    }
+
+    /** Refuses every later decision. */
+    void halt(MillraceException why) {
+        halt = why;
+    }
+
+    private void commitNext() {
+        while (!committing && !waiting.isEmpty()) {
+            Commit.Builder records = Commit.newBuilder().setVersion(image.version() + 1);
+            List<Request> requests = new ArrayList<>();
+            List<Runnable> answers = new ArrayList<>();
+            ClusterImage draft = image;
+            while (!waiting.isEmpty() && requests.size() < MAX_DECISIONS_PER_COMMIT) {
+                Request request = waiting.remove();
+                requests.add(request);
+                try {
+                    Decision decision = decide(request, draft);
+                    draft = draft.apply(draft.version(), decision.records());
+                    records.addAllRecords(decision.records());
+                    answers.add(() -> request.done()
+                            .accept(decision.answer().toBuilder()
+                                    .setMetadataVersion(image.version())
+                                    .build()));
+                } catch (MillraceException refusal) {
+                    answers.add(() -> request.refused().accept(refusal));
+                }
+            }
+            if (records.getRecordsCount() == 0) {
+                answers.forEach(Runnable::run);
+            } else {
+                commit(records.build(), draft.apply(records.getVersion(), List.of()), requests, answers);
+            }
+        }
+    }
+
+    private Decision decide(Request request, ClusterImage draft) {
+        if (halt != null) {
+            throw halt;
+        }
+        return request.decide().apply(draft);
+    }
+
+    private void commit(Commit commit, ClusterImage after, List<Request> requests, List<Runnable> answers) {
+        committing = true;
+        loop.offload(
+                storeWorker,
+                () -> store.commit(commit, after::toSnapshot),
+                () -> {
+                    image = after;
+                    listener.committed(commit);
+                    answers.forEach(Runnable::run);
+                    committing = false;
+                    commitNext();
+                },
+                failure -> {
+                    MillraceException error = explain(failure);
+                    requests.forEach(request -> request.refused().accept(error));
+                    if (!(failure instanceof DiskFullException)) {
+                        halt(error);
+                        listener.storeFailed(failure);
+                    }
+                    committing = false;
+                    commitNext();
+                });
+    }
+
+    private static MillraceException explain(IOException failure) {
+        return failure instanceof DiskFullException
+                ? new MillraceException(
+                        ErrorReason.ERROR_REASON_DISK_FULL,
+                        "the controller's disk is full, so nothing was changed; free or add space")
+                : new MillraceException(
+                        ErrorReason.ERROR_REASON_CONTROLLER_UNAVAILABLE,
+                        "the controller's store failed, so the change may or may not have been made: "
+                                + failure.getMessage());
+    }
+}

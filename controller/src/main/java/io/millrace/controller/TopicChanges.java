@@ -1,0 +1,198 @@
+package io.millrace.controller;
+
+import io.millrace.api.MillraceException;
+import io.millrace.api.SpecFields;
+import io.millrace.api.Text;
+import io.millrace.api.TopicNames;
+import io.millrace.base.Clock;
+import io.millrace.base.Uuids;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.TopicImage;
+import io.millrace.internal.v1.ChangeResponse;
+import io.millrace.internal.v1.MetadataRecord;
+import io.millrace.internal.v1.TopicChange;
+import io.millrace.internal.v1.TopicRecord;
+import io.millrace.internal.v1.TopicState;
+import io.millrace.v1.AlterTopicRequest;
+import io.millrace.v1.ApplyTopicRequest;
+import io.millrace.v1.CreateTopicRequest;
+import io.millrace.v1.DeleteTopicRequest;
+import io.millrace.v1.ErrorReason;
+import io.millrace.v1.FieldChange;
+import io.millrace.v1.TopicSpec;
+import io.millrace.v1.UndeleteTopicRequest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.random.RandomGenerator;
+
+/** Decides what users ask of topics. A refusal is a {@link MillraceException}. */
+final class TopicChanges {
+    private final Clock clock;
+    private final RandomGenerator random;
+
+    TopicChanges(Clock clock, RandomGenerator random) {
+        this.clock = clock;
+        this.random = random;
+    }
+
+    Decision create(ClusterImage image, CreateTopicRequest request) {
+        return create(image, request.getName(), request.getSpec(), request.getDryRun());
+    }
+
+    Decision apply(ClusterImage image, ApplyTopicRequest request) {
+        TopicImage topic = image.findLive(request.getName());
+        if (topic == null) {
+            return create(image, request.getName(), request.getSpec(), request.getDryRun());
+        }
+        // Leaving these two out cannot mean "back to the default": partitions never shrink, and replicas cost a copy.
+        TopicSpec before = topic.record().getWanted();
+        TopicSpec.Builder kept = TopicSpec.newBuilder();
+        if (before.hasPartitions()) {
+            kept.setPartitions(before.getPartitions());
+        }
+        if (before.hasReplicas()) {
+            kept.setReplicas(before.getReplicas());
+        }
+        return change(image, topic, TopicImage.overlay(kept.build(), request.getSpec()), request.getDryRun());
+    }
+
+    Decision alter(ClusterImage image, AlterTopicRequest request) {
+        TopicImage topic = image.requireLive(request.getName(), "");
+        return change(
+                image, topic, TopicImage.overlay(topic.record().getWanted(), request.getSpec()), request.getDryRun());
+    }
+
+    Decision delete(ClusterImage image, DeleteTopicRequest request) {
+        TopicImage topic = image.requireLive(request.getName(), request.getTopicId());
+        return move(
+                topic,
+                Trash.inState(image, topic, TopicState.TOPIC_STATE_TRASHED).setDeletedAtMs(clock.wallMs()));
+    }
+
+    Decision undelete(ClusterImage image, UndeleteTopicRequest request) {
+        TopicNames.check(request.getName());
+        TopicImage topic = Trash.oldestFirst(image).reversed().stream()
+                .filter(trashed -> trashed.name().equals(request.getName()))
+                .filter(trashed ->
+                        request.getTopicId().isEmpty() || trashed.id().equals(request.getTopicId()))
+                .findFirst()
+                .orElseThrow(() -> new MillraceException(
+                                ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND,
+                                "the trash holds no topic " + Text.quote(request.getName())
+                                        + (request.getTopicId().isEmpty() ? "" : " with that id")
+                                        + "; deleted topics stay there for a day, or until a disk runs low")
+                        .with("topic", request.getName()));
+        requireFreeName(image, topic.name(), "delete it before bringing back an earlier one of that name");
+        Placement placement = new Placement(image);
+        topic.partitions().forEach(placement::count);
+        return move(
+                topic, Trash.inState(image, topic, TopicState.TOPIC_STATE_LIVE).clearDeletedAtMs());
+    }
+
+    private Decision create(ClusterImage image, String name, TopicSpec wanted, boolean dryRun) {
+        TopicNames.checkCreatable(name);
+        requireFreeName(image, name, "alter or apply it to change it");
+        TopicImage topic = TopicImage.of(TopicRecord.newBuilder()
+                .setId(Uuids.random(random))
+                .setName(name)
+                .setWanted(wanted)
+                .setDefaults(TopicSpecRules.defaults(image.brokers().size()))
+                .setState(TopicState.TOPIC_STATE_LIVE)
+                .setStateVersion(image.version() + 1)
+                .setCreatedAtMs(clock.wallMs())
+                .build());
+        TopicSpecRules.check(topic.spec());
+        Placement.requireBrokers(image, topic.spec().getReplicas());
+        List<MetadataRecord> records = recordsFor(image, topic);
+        return decision(
+                dryRun ? List.of() : records, topic, TopicChange.newBuilder().setCreated(true));
+    }
+
+    private static Decision change(ClusterImage image, TopicImage topic, TopicSpec wanted, boolean dryRun) {
+        TopicImage changed =
+                topic.with(topic.record().toBuilder().setWanted(wanted).build());
+        TopicSpec before = topic.spec();
+        TopicSpec after = changed.spec();
+        TopicSpecRules.check(after);
+        if (after.getPartitions() < before.getPartitions()) {
+            throw MillraceException.invalidField(
+                    "partitions",
+                    "is " + after.getPartitions() + ", but topic " + Text.quote(topic.name()) + " has "
+                            + before.getPartitions() + "; partitions may only grow");
+        }
+        if (after.getReplicas() != before.getReplicas()) {
+            Placement.requireBrokers(image, after.getReplicas());
+            throw TopicSpecRules.notSupported("replicas", "this release cannot change a topic's replica count");
+        }
+        List<MetadataRecord> records = changed.record().equals(topic.record()) ? List.of() : recordsFor(image, changed);
+        return decision(dryRun ? List.of() : records, changed, report(before, after));
+    }
+
+    /** Returns the topic's record, and one for each partition that it does not have yet. */
+    private static List<MetadataRecord> recordsFor(ClusterImage image, TopicImage topic) {
+        List<MetadataRecord> records = new ArrayList<>();
+        records.add(MetadataRecord.newBuilder().setTopic(topic.record()).build());
+        Placement placement = new Placement(image);
+        for (int index = topic.partitions().size(); index < topic.spec().getPartitions(); index++) {
+            records.add(MetadataRecord.newBuilder()
+                    .setPartition(
+                            placement.place(topic.id(), index, topic.spec().getReplicas()))
+                    .build());
+        }
+        return records;
+    }
+
+    private static TopicChange.Builder report(TopicSpec before, TopicSpec after) {
+        TopicChange.Builder report = TopicChange.newBuilder();
+        Map<String, String> old = SpecFields.of(before);
+        SpecFields.of(after).forEach((field, value) -> {
+            String was = old.getOrDefault(field, "");
+            if (!value.equals(was)) {
+                report.addChanges(
+                        FieldChange.newBuilder().setField(field).setBefore(was).setAfter(value));
+            }
+        });
+        if (after.getPartitions() > before.getPartitions()) {
+            report.addWarnings("growing from " + before.getPartitions() + " to " + after.getPartitions()
+                    + " partitions maps keys to other partitions, so a key's new records may be read before its"
+                    + " old ones");
+        }
+        // Unlimited is -1, which is the greatest value without a sign.
+        if (Long.compareUnsigned(
+                                after.getRetention().getTimeMs(),
+                                before.getRetention().getTimeMs())
+                        < 0
+                || Long.compareUnsigned(
+                                after.getRetention().getBytes(),
+                                before.getRetention().getBytes())
+                        < 0) {
+            report.addWarnings("the retention is shorter than before; records beyond it are deleted for good");
+        }
+        return report;
+    }
+
+    private static Decision move(TopicImage topic, TopicRecord.Builder record) {
+        return decision(
+                List.of(MetadataRecord.newBuilder().setTopic(record).build()),
+                topic.with(record.build()),
+                TopicChange.newBuilder());
+    }
+
+    private static Decision decision(List<MetadataRecord> records, TopicImage topic, TopicChange.Builder report) {
+        return new Decision(
+                records,
+                ChangeResponse.newBuilder()
+                        .setTopicChange(report.setTopic(topic.describe()))
+                        .build());
+    }
+
+    private static void requireFreeName(ClusterImage image, String name, String advice) {
+        if (image.findLive(name) != null) {
+            throw new MillraceException(
+                            ErrorReason.ERROR_REASON_TOPIC_EXISTS,
+                            "topic " + Text.quote(name) + " exists already; " + advice)
+                    .with("topic", name);
+        }
+    }
+}

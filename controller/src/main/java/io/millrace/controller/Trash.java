@@ -1,0 +1,83 @@
+package io.millrace.controller;
+
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.TopicImage;
+import io.millrace.internal.v1.Heartbeat;
+import io.millrace.internal.v1.MetadataRecord;
+import io.millrace.internal.v1.TopicForgottenRecord;
+import io.millrace.internal.v1.TopicRecord;
+import io.millrace.internal.v1.TopicState;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Decides when a deleted topic's data goes. The purge is committed before any broker removes a byte, so an undelete
+ * either brings back everything or is refused. Its record stays until every holder has acted on it, because absence
+ * never deletes.
+ */
+final class Trash {
+    /** Past this many partitions in the trash, the oldest topics go early. */
+    static final int MAX_PARTITIONS = 50_000;
+
+    private Trash() {}
+
+    static List<TopicImage> oldestFirst(ClusterImage image) {
+        return withState(image, TopicState.TOPIC_STATE_TRASHED);
+    }
+
+    static TopicRecord.Builder inState(ClusterImage image, TopicImage topic, TopicState state) {
+        return topic.record().toBuilder().setState(state).setStateVersion(image.version() + 1);
+    }
+
+    /** Returns the purges that are due, and forgets topics whose purge is complete. */
+    static List<MetadataRecord> sweep(ClusterImage image, Map<Integer, Heartbeat> heartbeats, long nowMs) {
+        List<MetadataRecord> records = new ArrayList<>();
+        if (image.topics().size() == image.liveIds().size()) {
+            return records;
+        }
+        List<TopicImage> purged = withState(image, TopicState.TOPIC_STATE_PURGED);
+        for (TopicImage topic : purged) {
+            if (image.brokers().keySet().stream().noneMatch(broker -> stillHolds(broker, topic, heartbeats))) {
+                records.add(MetadataRecord.newBuilder()
+                        .setTopicForgotten(TopicForgottenRecord.newBuilder().setId(topic.id()))
+                        .build());
+            }
+        }
+
+        // A broker that is low on space loses one topic at a time, and measures again before the next.
+        List<Integer> needSpace = new ArrayList<>();
+        heartbeats.forEach((broker, heartbeat) -> {
+            if (heartbeat.getDiskLow() && purged.stream().noneMatch(topic -> stillHolds(broker, topic, heartbeats))) {
+                needSpace.add(broker);
+            }
+        });
+        List<TopicImage> trashed = oldestFirst(image);
+        int partitions =
+                trashed.stream().mapToInt(topic -> topic.partitions().size()).sum();
+        for (TopicImage topic : trashed) {
+            if (needSpace.removeIf(topic::hasReplicaOn) || nowMs >= topic.purgeAtMs() || partitions > MAX_PARTITIONS) {
+                partitions -= topic.partitions().size();
+                records.add(MetadataRecord.newBuilder()
+                        .setTopic(inState(image, topic, TopicState.TOPIC_STATE_PURGED))
+                        .build());
+            }
+        }
+        return records;
+    }
+
+    private static boolean stillHolds(int broker, TopicImage purged, Map<Integer, Heartbeat> heartbeats) {
+        Heartbeat last = heartbeats.getOrDefault(broker, Heartbeat.getDefaultInstance());
+        return last.getAppliedVersion() < purged.record().getStateVersion() && purged.hasReplicaOn(broker);
+    }
+
+    private static List<TopicImage> withState(ClusterImage image, TopicState state) {
+        return image.topics().values().stream()
+                .filter(topic -> topic.state() == state)
+                .sorted(Comparator.comparingLong(
+                                (TopicImage topic) -> topic.record().getStateVersion())
+                        .thenComparingLong(topic -> topic.record().getCreatedAtMs()))
+                .toList();
+    }
+}

@@ -1,0 +1,153 @@
+package io.millrace.controller.image;
+
+import io.millrace.api.MillraceException;
+import io.millrace.api.Text;
+import io.millrace.api.TopicNames;
+import io.millrace.base.Invariant;
+import io.millrace.internal.v1.BrokerRecord;
+import io.millrace.internal.v1.ClusterRecord;
+import io.millrace.internal.v1.Commit;
+import io.millrace.internal.v1.MetadataRecord;
+import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.internal.v1.ProducerIdsRecord;
+import io.millrace.internal.v1.Snapshot;
+import io.millrace.internal.v1.TopicRecord;
+import io.millrace.v1.ErrorReason;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.pcollections.PSortedMap;
+import org.pcollections.TreePMap;
+
+/**
+ * All of a cluster's metadata at one version. It changes only by applying records, and shares structure with the
+ * image before it, so a change costs what it touches.
+ *
+ * @param clusterId empty until the first broker has registered
+ * @param topics by id, in every state
+ * @param liveIds the id of each live topic, by name
+ */
+public record ClusterImage(
+        long version,
+        String clusterId,
+        long nextProducerId,
+        PSortedMap<Integer, BrokerRecord> brokers,
+        PSortedMap<String, TopicImage> topics,
+        PSortedMap<String, String> liveIds) {
+
+    public static final ClusterImage EMPTY =
+            new ClusterImage(0, "", 0, TreePMap.empty(), TreePMap.empty(), TreePMap.empty());
+
+    public static ClusterImage of(Snapshot snapshot) {
+        return EMPTY.apply(snapshot.getVersion(), snapshot.getRecordsList());
+    }
+
+    public @Nullable TopicImage findLive(String name) {
+        String id = liveIds.get(name);
+        return id == null ? null : topics.get(id);
+    }
+
+    /**
+     * Returns the live topic that a request names.
+     *
+     * @param expectedId empty, or the id that the topic must have
+     * @throws MillraceException if there is no such topic
+     */
+    public TopicImage requireLive(String name, String expectedId) {
+        TopicImage topic = findLive(name);
+        if (topic == null) {
+            TopicNames.check(name);
+            throw new MillraceException(
+                            ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND,
+                            "topic " + Text.quote(name) + " does not exist; check the name, or create it")
+                    .with("topic", name);
+        }
+        if (!expectedId.isEmpty() && !expectedId.equals(topic.id())) {
+            throw new MillraceException(
+                            ErrorReason.ERROR_REASON_TOPIC_RECREATED,
+                            "topic " + Text.quote(name) + " now has id " + topic.id() + ", not "
+                                    + Text.quote(expectedId) + "; it was deleted and created again, so saved"
+                                    + " positions do not apply to it")
+                    .with("topic", name)
+                    .with("topic_id", topic.id());
+        }
+        return topic;
+    }
+
+    public TopicImage topic(String id) {
+        return Invariant.present(topics.get(id), "topic");
+    }
+
+    public ClusterImage apply(Commit commit) {
+        Invariant.check(commit.getVersion() == version + 1, "commits are applied in order");
+        return apply(commit.getVersion(), commit.getRecordsList());
+    }
+
+    /** Applies records and takes {@code newVersion}, which stays the same while a commit is being put together. */
+    public ClusterImage apply(long newVersion, List<MetadataRecord> records) {
+        ClusterImage image = new ClusterImage(newVersion, clusterId, nextProducerId, brokers, topics, liveIds);
+        for (MetadataRecord record : records) {
+            image = image.apply(record);
+        }
+        return image;
+    }
+
+    public Snapshot toSnapshot() {
+        Snapshot.Builder snapshot = Snapshot.newBuilder().setVersion(version);
+        snapshot.addRecordsBuilder().setCluster(ClusterRecord.newBuilder().setClusterId(clusterId));
+        snapshot.addRecordsBuilder()
+                .setProducerIds(ProducerIdsRecord.newBuilder().setNextId(nextProducerId));
+        brokers.values().forEach(broker -> snapshot.addRecordsBuilder().setBroker(broker));
+        for (TopicImage topic : topics.values()) {
+            snapshot.addRecords(MetadataRecord.newBuilder().setTopic(topic.record()));
+            topic.partitions()
+                    .forEach(partition ->
+                            snapshot.addRecords(MetadataRecord.newBuilder().setPartition(partition)));
+        }
+        return snapshot.build();
+    }
+
+    private ClusterImage apply(MetadataRecord record) {
+        return switch (record.getKindCase()) {
+            case CLUSTER ->
+                new ClusterImage(version, record.getCluster().getClusterId(), nextProducerId, brokers, topics, liveIds);
+            case PRODUCER_IDS ->
+                new ClusterImage(version, clusterId, record.getProducerIds().getNextId(), brokers, topics, liveIds);
+            case BROKER -> with(record.getBroker());
+            case TOPIC -> with(record.getTopic());
+            case PARTITION -> with(record.getPartition());
+            case TOPIC_FORGOTTEN ->
+                withTopics(topics.minus(record.getTopicForgotten().getId()), liveIds);
+            case KIND_NOT_SET -> throw new IllegalStateException("a metadata record of a kind that this release lacks");
+        };
+    }
+
+    private ClusterImage with(BrokerRecord broker) {
+        return new ClusterImage(
+                version,
+                clusterId,
+                nextProducerId,
+                brokers.plus(broker.getAddress().getId(), broker),
+                topics,
+                liveIds);
+    }
+
+    private ClusterImage with(TopicRecord record) {
+        TopicImage before = topics.get(record.getId());
+        TopicImage topic = before == null ? TopicImage.of(record) : before.with(record);
+        PSortedMap<String, String> names = before != null && before.isLive() ? liveIds.minus(before.name()) : liveIds;
+        if (topic.isLive()) {
+            Invariant.check(!names.containsKey(topic.name()), "a name belongs to one live topic");
+            names = names.plus(topic.name(), topic.id());
+        }
+        return withTopics(topics.plus(topic.id(), topic), names);
+    }
+
+    private ClusterImage with(PartitionRecord partition) {
+        String id = partition.getTopicId();
+        return withTopics(topics.plus(id, topic(id).with(partition)), liveIds);
+    }
+
+    private ClusterImage withTopics(PSortedMap<String, TopicImage> byId, PSortedMap<String, String> byName) {
+        return new ClusterImage(version, clusterId, nextProducerId, brokers, byId, byName);
+    }
+}

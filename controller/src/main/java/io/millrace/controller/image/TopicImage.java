@@ -1,0 +1,91 @@
+package io.millrace.controller.image;
+
+import io.millrace.base.Invariant;
+import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.internal.v1.TopicRecord;
+import io.millrace.internal.v1.TopicState;
+import io.millrace.v1.Topic;
+import io.millrace.v1.TopicSpec;
+import org.pcollections.PVector;
+import org.pcollections.TreePVector;
+
+/**
+ * A topic and its partitions.
+ *
+ * @param spec the settings in force, with every field present
+ */
+public record TopicImage(TopicRecord record, TopicSpec spec, PVector<PartitionRecord> partitions) {
+    /** How long a deleted topic can be brought back. */
+    public static final long TRASH_MS = 86_400_000;
+
+    public static TopicImage of(TopicRecord record) {
+        return new TopicImage(record, resolve(record), TreePVector.empty());
+    }
+
+    /** Returns {@code base} with the fields that {@code overrides} sets. */
+    public static TopicSpec overlay(TopicSpec base, TopicSpec overrides) {
+        TopicSpec.Builder merged = base.toBuilder();
+        if (overrides.getCleanupCount() > 0) {
+            merged.clearCleanup();
+        }
+        return merged.mergeFrom(overrides).build();
+    }
+
+    public String id() {
+        return record.getId();
+    }
+
+    public String name() {
+        return record.getName();
+    }
+
+    public TopicState state() {
+        return record.getState();
+    }
+
+    public boolean isLive() {
+        return state() == TopicState.TOPIC_STATE_LIVE;
+    }
+
+    public long purgeAtMs() {
+        return record.getDeletedAtMs() + TRASH_MS;
+    }
+
+    public boolean hasReplicaOn(int brokerId) {
+        return partitions.stream()
+                .anyMatch(partition -> partition.getReplicasList().contains(brokerId));
+    }
+
+    /** The topic as the API shows it. */
+    public Topic describe() {
+        Topic.Builder topic =
+                Topic.newBuilder().setName(name()).setId(id()).setSpec(spec).setCreatedAtMs(record.getCreatedAtMs());
+        if (!isLive()) {
+            topic.setDeletedAtMs(record.getDeletedAtMs()).setPurgeAtMs(purgeAtMs());
+        }
+        return topic.build();
+    }
+
+    public TopicImage with(TopicRecord changed) {
+        return new TopicImage(changed, resolve(changed), partitions);
+    }
+
+    TopicImage with(PartitionRecord partition) {
+        int index = partition.getPartition();
+        Invariant.check(index <= partitions.size(), "partitions are added in order");
+        return new TopicImage(
+                record,
+                spec,
+                index == partitions.size() ? partitions.plus(partition) : partitions.with(index, partition));
+    }
+
+    private static TopicSpec resolve(TopicRecord record) {
+        TopicSpec spec = overlay(record.getDefaults(), record.getWanted());
+        // The one default that follows another field.
+        return spec.hasMinInSyncReplicas()
+                ? spec
+                : spec.toBuilder()
+                        .setMinInSyncReplicas(spec.getReplicas() >= 3 ? 2 : 1)
+                        .build();
+    }
+}

@@ -1,0 +1,19 @@
+package io.millrace.tests;
+
+import java.time.Duration;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ThrowingRunnable;
+
+/** Waits for what a server does in its own time, with a limit that only a hang reaches. */
+final class Eventually {
+    private Eventually() {}
+
+    static void holds(ThrowingRunnable assertion) {
+        Awaitility.await()
+                .atMost(Duration.ofSeconds(90))
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(50))
+                .pollInSameThread()
+                .untilAsserted(assertion);
+    }
+}

@@ -1,0 +1,70 @@
+package io.millrace.tests;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** The examples, run with the commands of their README. */
+class ExamplesIT {
+    private static final String OUTPUT = "0 order-1 placed\n1 order-1 paid\n";
+
+    private final Path copy;
+
+    ExamplesIT() throws IOException {
+        copy = CheckoutCopy.of("examples", "proto");
+    }
+
+    @Test
+    void grpcurl() throws IOException {
+        String output = run(commandsUnder("## grpcurl"));
+
+        List<JsonNode> responses = new ObjectMapper()
+                .readerFor(JsonNode.class)
+                .<JsonNode>readValues(output)
+                .readAll();
+        assertThat(responses.getFirst().at("/positions/1/offset").asText()).isEqualTo("1");
+        assertThat(responses.getLast().at("/records/0/key").binaryValue())
+                .asString(UTF_8)
+                .isEqualTo("order-1");
+        assertThat(responses.getLast().at("/records/1/value").binaryValue())
+                .asString(UTF_8)
+                .isEqualTo("paid");
+    }
+
+    @Test
+    void python() throws IOException {
+        assertThat(run(commandsUnder("## Python"))).isEqualTo(OUTPUT);
+    }
+
+    @Test
+    void node() throws IOException {
+        // ./dev test has run npm ci already, which keeps the network out of the tests.
+        Files.createSymbolicLink(
+                copy.resolve("examples/node/node_modules"), Checkout.tool("node-example/node_modules"));
+
+        assertThat(run(commandsUnder("## Node").replace("npm ci --prefix examples/node\n", "")))
+                .isEqualTo(OUTPUT);
+    }
+
+    private String commandsUnder(String heading) throws IOException {
+        return Markdown.shellBlocks(copy.resolve("examples/README.md"), heading).getFirst();
+    }
+
+    private String run(String commands) {
+        return Command.of("bash", "-ec", commands)
+                .in(copy)
+                .env("PATH", Checkout.tool("test/bin") + File.pathSeparator + System.getenv("PATH"))
+                .env("MILLRACE_SERVER", SharedServer.process().address())
+                .run()
+                .succeeded()
+                .stdout();
+    }
+}

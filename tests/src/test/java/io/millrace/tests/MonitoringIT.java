@@ -1,0 +1,81 @@
+package io.millrace.tests;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.grpc.health.v1.HealthCheckRequest;
+import io.grpc.health.v1.HealthCheckResponse;
+import io.grpc.health.v1.HealthGrpc;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What standard tools see of a server. */
+class MonitoringIT {
+    private final ServerProcess server = SharedServer.process();
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/q/health", "/q/health/ready", "/q/health/live"})
+    void httpHealthIsUp(String path) throws IOException {
+        assertThat(new ObjectMapper()
+                        .readTree(server.httpGet(path))
+                        .path("status")
+                        .asText())
+                .isEqualTo("UP");
+    }
+
+    @Test
+    void grpcHealthIsServing() {
+        HealthCheckResponse response =
+                HealthGrpc.newBlockingStub(SharedServer.stubs().channel).check(HealthCheckRequest.getDefaultInstance());
+
+        assertThat(response.getStatus()).isEqualTo(HealthCheckResponse.ServingStatus.SERVING);
+    }
+
+    @Test
+    void metricsCountWhatIsWritten() {
+        Stubs stubs = SharedServer.stubs();
+        String topic = stubs.newTopic();
+        stubs.produce(topic, "first");
+        double before = metric("millrace_produced_records_total");
+
+        stubs.produce(topic, "a", "b", "c");
+
+        Eventually.holds(
+                () -> assertThat(metric("millrace_produced_records_total")).isEqualTo(before + 3));
+    }
+
+    @Test
+    void reflectionDescribesTheServices() {
+        assertThat(grpcurl(server.address(), "list").succeeded().stdout().lines())
+                .contains("millrace.v1.BrokerService", "millrace.v1.AdminService", "grpc.health.v1.Health");
+        assertThat(grpcurl(server.address(), "describe", "millrace.v1.BrokerService")
+                        .succeeded()
+                        .stdout())
+                .contains("rpc Produce ", "rpc FetchStream ");
+    }
+
+    @Test
+    void grpcurlShowsAnErrorsCodeSentenceAndReason() {
+        CommandResult result =
+                grpcurl("-v", "-d", "{\"topic\": \"absent\"}", server.address(), "millrace.v1.BrokerService/Fetch");
+
+        assertThat(result.stderr()).contains("NotFound", "absent");
+        assertThat(result.stdout()).contains("millrace-reason: TOPIC_NOT_FOUND");
+    }
+
+    private static CommandResult grpcurl(Object... arguments) {
+        return Command.of(Checkout.tool("test/bin/grpcurl"), "-plaintext")
+                .args(arguments)
+                .run();
+    }
+
+    private double metric(String name) {
+        return server.httpGet("/q/metrics")
+                .lines()
+                .filter(line -> line.startsWith(name + " ") || line.startsWith(name + "{"))
+                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' '))))
+                .sum();
+    }
+}

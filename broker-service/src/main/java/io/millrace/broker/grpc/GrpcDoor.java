@@ -41,7 +41,9 @@ public final class GrpcDoor {
                         BrokerServiceGrpc.getFetchStreamMethod(),
                         (call, _) -> new FetchCall<>(call, request -> FetchPlan.of(core.reads(), request), fetches))
                 .build();
-        adminService = new ServiceBuilder(AdminServiceGrpc.bindService(new AdminEndpoint(core, calls)), calls).build();
+        adminService = new ServiceBuilder(AdminServiceGrpc.bindService(new AdminEndpoint(core, calls)), calls)
+                .describeErrorDetails()
+                .build();
         connectionFilter = ReplyMemory.perConnection(environment.memoryBytes());
     }
 

@@ -1,13 +1,17 @@
 package io.millrace.broker.grpc;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Descriptors.DescriptorValidationException;
+import com.google.protobuf.Descriptors.FileDescriptor;
 import com.google.protobuf.Message;
 import com.google.protobuf.UnsafeByteOperations;
+import com.google.rpc.ErrorInfo;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCallHandler;
 import io.grpc.ServerMethodDefinition;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.ServiceDescriptor;
+import io.grpc.protobuf.ProtoFileDescriptorSupplier;
 import io.millrace.api.AliasingMarshaller;
 import io.millrace.base.Invariant;
 import io.millrace.v1.FetchResponse;
@@ -16,6 +20,8 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Rebuilds a generated service, so that every request is sized before it is parsed and records skip protobuf's copies. */
 final class ServiceBuilder {
@@ -37,11 +43,14 @@ final class ServiceBuilder {
 
     private final ServiceDescriptor generated;
     private final Calls calls;
+    // Where reflection finds the .proto file.
+    private @Nullable Object schema;
     private final Map<String, ServerMethodDefinition<ByteString, ?>> methods = new LinkedHashMap<>();
 
     ServiceBuilder(ServerServiceDefinition service, Calls calls) {
         this.generated = service.getServiceDescriptor();
         this.calls = calls;
+        schema = generated.getSchemaDescriptor();
         service.getMethods().forEach(this::addGenerated);
     }
 
@@ -65,10 +74,25 @@ final class ServiceBuilder {
                 handler);
     }
 
+    /** Lets reflection describe {@code ErrorInfo}, which no .proto file of ours imports, so that grpcurl can show it. */
+    ServiceBuilder describeErrorDetails() {
+        FileDescriptor file = ((ProtoFileDescriptorSupplier) Invariant.present(schema, "schema")).getFileDescriptor();
+        FileDescriptor details = ErrorInfo.getDescriptor().getFile();
+        try {
+            FileDescriptor importing = FileDescriptor.buildFrom(
+                    file.toProto().toBuilder().addDependency(details.getName()).build(),
+                    Stream.concat(file.getDependencies().stream(), Stream.of(details))
+                            .toArray(FileDescriptor[]::new));
+            schema = (ProtoFileDescriptorSupplier) () -> importing;
+        } catch (DescriptorValidationException e) {
+            throw new IllegalStateException(e);
+        }
+        return this;
+    }
+
     ServerServiceDefinition build() {
-        // Reflection finds the .proto file through the schema descriptor.
         ServiceDescriptor.Builder descriptor =
-                ServiceDescriptor.newBuilder(generated.getName()).setSchemaDescriptor(generated.getSchemaDescriptor());
+                ServiceDescriptor.newBuilder(generated.getName()).setSchemaDescriptor(schema);
         methods.values().forEach(method -> descriptor.addMethod(method.getMethodDescriptor()));
         ServerServiceDefinition.Builder service = ServerServiceDefinition.builder(descriptor.build());
         methods.values().forEach(service::addMethod);

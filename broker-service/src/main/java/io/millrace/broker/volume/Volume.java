@@ -20,6 +20,7 @@ import java.util.random.RandomGenerator;
 /** A data directory that this process has locked. Its calls block, and are made one at a time. */
 public final class Volume implements Closeable {
     public static final String TOPICS = "topics";
+    public static final String LOCK_FILE = "lock";
 
     private static final Logger LOG = System.getLogger(Volume.class.getName());
     private static final String CLEAN_STOP_FILE = "clean-stop";
@@ -46,7 +47,7 @@ public final class Volume implements Closeable {
     /** Locks a directory, creating it if need be. An exception's message is fit to be the reason for not starting. */
     public static Volume open(Disk disk, Path root, int brokerId, RandomGenerator random) throws IOException {
         createDurably(disk, root);
-        Closeable lock = disk.tryLock(root.resolve("lock"))
+        Closeable lock = disk.tryLock(root.resolve(LOCK_FILE))
                 .orElseThrow(() -> new IOException("data directory " + root
                         + " is in use by another Millrace server; stop that one, or choose another --data"));
         try {

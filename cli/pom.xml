@@ -17,6 +17,21 @@
       <artifactId>millrace-client</artifactId>
     </dependency>
     <dependency>
+      <!-- For the server's options and for dump, which need nothing of Quarkus. -->
+      <groupId>io.millrace</groupId>
+      <artifactId>millrace-broker-service</artifactId>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.millrace</groupId>
+      <artifactId>millrace-base</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

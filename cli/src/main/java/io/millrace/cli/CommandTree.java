@@ -1,5 +1,6 @@
 package io.millrace.cli;
 
+import io.millrace.broker.server.ServerOptions;
 import io.millrace.cli.admin.ApplyCommand;
 import io.millrace.cli.admin.ClusterCommand;
 import io.millrace.cli.admin.TopicCommand;
@@ -14,7 +15,7 @@ import picocli.CommandLine.Help;
 final class CommandTree {
     /** In the order of the help. */
     private static final List<String> NAMES =
-            List.of("apply", "topic", "produce", "consume", "cluster", "completion", "help");
+            List.of("server", "apply", "topic", "produce", "consume", "cluster", "completion", "help");
 
     private CommandTree() {}
 
@@ -33,6 +34,8 @@ final class CommandTree {
 
     private static Object create(String name) {
         return switch (name) {
+            // Only for help and completion: the launcher gives "millrace server" to the broker's own jar.
+            case "server" -> new ServerOptions();
             case "apply" -> new ApplyCommand();
             case "topic" -> new TopicCommand();
             case "produce" -> new ProduceCommand();

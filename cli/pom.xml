@@ -29,7 +29,7 @@
     </dependency>
     <dependency>
       <groupId>io.millrace</groupId>
-      <artifactId>millrace-base</artifactId>
+      <artifactId>millrace-controller</artifactId>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

@@ -6,6 +6,7 @@ import io.millrace.cli.admin.ClusterCommand;
 import io.millrace.cli.admin.TopicCommand;
 import io.millrace.cli.console.Console;
 import io.millrace.cli.consume.ConsumeCommand;
+import io.millrace.cli.dump.DumpCommand;
 import io.millrace.cli.produce.ProduceCommand;
 import java.util.List;
 import picocli.CommandLine;
@@ -15,7 +16,7 @@ import picocli.CommandLine.Help;
 final class CommandTree {
     /** In the order of the help. */
     private static final List<String> NAMES =
-            List.of("server", "apply", "topic", "produce", "consume", "cluster", "completion", "help");
+            List.of("server", "apply", "topic", "produce", "consume", "cluster", "dump", "completion", "help");
 
     private CommandTree() {}
 
@@ -41,6 +42,7 @@ final class CommandTree {
             case "produce" -> new ProduceCommand();
             case "consume" -> new ConsumeCommand();
             case "cluster" -> new ClusterCommand();
+            case "dump" -> new DumpCommand();
             case "completion" -> new CompletionCommand();
             case "help" -> new HelpCommand();
             default -> throw new IllegalArgumentException(name);

@@ -52,6 +52,7 @@ class MainTest {
             consume a --from 1h --until 2h                   | --until is before --from
             consume a --max -1                               | --max must not be negative
             consume a --print key,size                       | 'size' is not one of key, partition
+            dump no/such/file                                | cannot read no/such/file: no such file
             apply                                            | missing required option
             help topic nonsense                              | unknown command "nonsense"
             topic list                                       | "from-environment" is not HOST:PORT

@@ -2,6 +2,7 @@ package io.millrace.cli.console;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.PrettyPrinter;
 import com.fasterxml.jackson.core.util.DefaultIndenter;
 import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A JSON object that keeps its fields in order. Values are strings, whole numbers, booleans, lists and objects. */
 public final class Json {
+    private static final JsonFactory FACTORY = new JsonFactory();
+
     private final Map<String, @Nullable Object> fields = new LinkedHashMap<>();
 
     /** Sets a field and returns this object. */
@@ -40,18 +43,27 @@ public final class Json {
                 .withArrayEmptySeparator("")
                 .withObjectEmptySeparator("");
         DefaultIndenter indenter = new DefaultIndenter("  ", "\n");
+        return toText(new DefaultPrettyPrinter(separators)
+                        .withObjectIndenter(indenter)
+                        .withArrayIndenter(indenter)) + "\n";
+    }
+
+    /** Returns the object without spaces or a newline. */
+    public String compact() {
+        return toText(null);
+    }
+
+    private String toText(@Nullable PrettyPrinter layout) {
         StringWriter text = new StringWriter();
-        try (JsonGenerator json = new JsonFactory().createGenerator(text)) {
-            json.setPrettyPrinter(new DefaultPrettyPrinter(separators)
-                    .withObjectIndenter(indenter)
-                    .withArrayIndenter(indenter));
+        try (JsonGenerator json = FACTORY.createGenerator(text)) {
+            json.setPrettyPrinter(layout);
             // ASCII only, so that no name can carry a terminal's control codes.
             json.setHighestNonEscapedChar('~' + 1);
             write(json, this);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return text + "\n";
+        return text.toString();
     }
 
     private static void write(JsonGenerator json, @Nullable Object value) throws IOException {

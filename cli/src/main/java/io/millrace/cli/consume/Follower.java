@@ -6,6 +6,7 @@ import io.millrace.cli.console.Console;
 import io.millrace.cli.console.Descriptors;
 import io.millrace.cli.console.LineBuffer;
 import io.millrace.cli.console.Progress;
+import io.millrace.cli.print.RecordPrinter;
 import io.millrace.client.ConsumerRecord;
 import io.millrace.client.Reader;
 import io.millrace.v1.PartitionOffsets;

@@ -1,4 +1,4 @@
-package io.millrace.cli.consume;
+package io.millrace.cli.print;
 
 import io.millrace.cli.console.Figures;
 import io.millrace.cli.console.LineBuffer;
@@ -10,9 +10,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Prints the chosen fields and the value, with tabs between them. */
-record TextPrinter(LineBuffer out, List<Field> fields, boolean toTerminal) implements RecordPrinter {
+public record TextPrinter(LineBuffer out, List<Field> fields, boolean toTerminal) implements RecordPrinter {
     /** What {@code --print} can name. The value comes last unless it is given a place. */
-    enum Field {
+    public enum Field {
         KEY,
         PARTITION,
         OFFSET,
@@ -26,7 +26,8 @@ record TextPrinter(LineBuffer out, List<Field> fields, boolean toTerminal) imple
         }
     }
 
-    TextPrinter {
+    /** Adds the value to the fields if they lack it. */
+    public TextPrinter {
         if (!fields.contains(Field.VALUE)) {
             fields = Stream.concat(fields.stream(), Stream.of(Field.VALUE)).toList();
         }

@@ -1,11 +1,11 @@
-package io.millrace.cli.consume;
+package io.millrace.cli.print;
 
 import io.millrace.v1.Header;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Prints a record as one line. */
-interface RecordPrinter {
+public interface RecordPrinter {
     /**
      * What is printed of a record.
      *

@@ -1,4 +1,4 @@
-package io.millrace.cli.consume;
+package io.millrace.cli.print;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonFactoryBuilder;
@@ -14,13 +14,21 @@ import java.io.UncheckedIOException;
 import org.jspecify.annotations.Nullable;
 
 /** Prints a record as a JSON object in which null, empty and binary stay distinct. */
-final class JsonPrinter implements RecordPrinter {
+public final class JsonPrinter implements RecordPrinter {
     private final LineBuffer out;
     private final boolean toTerminal;
+    private final @Nullable String type;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
     private final JsonGenerator json;
 
-    JsonPrinter(LineBuffer out, boolean toTerminal) {
+    /** Creates a printer for a stream that holds only records. */
+    public JsonPrinter(LineBuffer out, boolean toTerminal) {
+        this(out, toTerminal, null);
+    }
+
+    /** Creates a printer whose objects begin with a {@code type}, to tell them from others in the stream. */
+    public JsonPrinter(LineBuffer out, boolean toTerminal, @Nullable String type) {
+        this.type = type;
         this.out = out;
         this.toTerminal = toTerminal;
         JsonFactory factory = new JsonFactoryBuilder().rootValueSeparator("").build();
@@ -50,6 +58,9 @@ final class JsonPrinter implements RecordPrinter {
 
     private void write(Content record) throws IOException {
         json.writeStartObject();
+        if (type != null) {
+            json.writeStringField("type", type);
+        }
         json.writeNumberField("partition", record.partition());
         json.writeNumberField("offset", record.offset());
         json.writeStringField("timestamp", record.timestampMs() < 0 ? null : Figures.time(record.timestampMs()));

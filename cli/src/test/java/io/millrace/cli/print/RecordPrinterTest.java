@@ -1,4 +1,4 @@
-package io.millrace.cli.consume;
+package io.millrace.cli.print;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,8 +7,8 @@ import com.google.protobuf.ByteString;
 import io.millrace.cli.console.Console;
 import io.millrace.cli.console.FakeDescriptors;
 import io.millrace.cli.console.LineBuffer;
-import io.millrace.cli.consume.RecordPrinter.Content;
-import io.millrace.cli.consume.TextPrinter.Field;
+import io.millrace.cli.print.RecordPrinter.Content;
+import io.millrace.cli.print.TextPrinter.Field;
 import io.millrace.v1.Header;
 import java.io.ByteArrayOutputStream;
 import java.io.InputStream;

@@ -1,0 +1,114 @@
+package io.millrace.broker;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import io.millrace.base.Clock;
+import io.millrace.base.SystemDisk;
+import io.millrace.base.ThreadLoop;
+import io.millrace.base.WorkerPool;
+import java.nio.file.Files;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+    private static final JavaClasses PRODUCT = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .importPackages("io.millrace.broker", "io.millrace.controller");
+    private static final String[] RULES = {
+        "..broker.log..",
+        "..broker.volume..",
+        "..broker.replication..",
+        "..broker.cluster..",
+        "..broker.routing..",
+        "io.millrace.controller",
+        "..controller.image..",
+        "..controller.store.."
+    };
+
+    @Test
+    void packagesDependOneWay() {
+        layeredArchitecture()
+                .consideringOnlyDependenciesInLayers()
+                .layer("server")
+                .definedBy("..broker.server..")
+                .layer("doors")
+                .definedBy("..broker.grpc..", "..broker.inspect..")
+                .layer("routing")
+                .definedBy("..broker.routing..")
+                .layer("cluster")
+                .definedBy("..broker.cluster..")
+                .layer("replication")
+                .definedBy("..broker.replication..")
+                .layer("volume")
+                .definedBy("..broker.volume..")
+                .layer("log")
+                .definedBy("..broker.log..")
+                .whereLayer("server")
+                .mayNotBeAccessedByAnyLayer()
+                .whereLayer("doors")
+                .mayOnlyBeAccessedByLayers("server")
+                .whereLayer("routing")
+                .mayOnlyBeAccessedByLayers("server", "doors")
+                .whereLayer("cluster")
+                .mayOnlyBeAccessedByLayers("server", "doors", "routing")
+                .whereLayer("replication")
+                .mayOnlyAccessLayers("volume", "log")
+                .whereLayer("volume")
+                .mayOnlyAccessLayers("log")
+                .whereLayer("log")
+                .mayNotAccessAnyLayer()
+                .check(PRODUCT);
+        slices().matching("io.millrace.(**)").should().beFreeOfCycles().check(PRODUCT);
+    }
+
+    @Test
+    void quarkusStaysAtTheEdge() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..broker.server..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.quarkus..", "jakarta..", "io.vertx..", "io.micrometer..", "io.netty..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void nothingUsesKafkasCode() {
+        noClasses()
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("org.apache.kafka..", "kafka..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void rulesOwnNoThreadSocketFileOrClock() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(RULES)
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(
+                        Thread.class,
+                        Executors.class,
+                        ThreadLoop.class,
+                        WorkerPool.class,
+                        Files.class,
+                        SystemDisk.class)
+                .orShould()
+                .dependOnClassesThat()
+                .resideInAnyPackage("java.net..", "java.nio.channels..", "java.time..", "io.grpc.stub..")
+                .orShould()
+                .callMethod(System.class, "currentTimeMillis")
+                .orShould()
+                .callMethod(System.class, "nanoTime")
+                .orShould()
+                .accessField(Clock.class, "SYSTEM")
+                .check(PRODUCT);
+    }
+}

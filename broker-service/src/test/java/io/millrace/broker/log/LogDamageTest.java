@@ -1,0 +1,254 @@
+package io.millrace.broker.log;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.millrace.base.Envelope;
+import io.millrace.base.NewerFormatException;
+import io.millrace.batch.Compression;
+import io.millrace.broker.log.LogRig.Entry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Files that change behind the log's back. */
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class LogDamageTest {
+    private static final int RECORDS = 400;
+
+    static LongStream seeds() {
+        return LongStream.range(0, 150);
+    }
+
+    private static LogRig checkpointed(long seed) throws IOException {
+        LogRig rig = new LogRig(seed);
+        rig.fill(RECORDS);
+        rig.checkpoint();
+        return rig;
+    }
+
+    private static byte[] mutate(byte[] bytes, SplittableRandom random) {
+        int at = random.nextInt(bytes.length);
+        int length = random.nextInt(1, Math.min(100, bytes.length - at) + 1);
+        switch (random.nextInt(6)) {
+            case 0 -> bytes[at] ^= (byte) (1 << random.nextInt(8));
+            case 1 -> Arrays.fill(bytes, at, at + length, (byte) (random.nextBoolean() ? 0 : -1));
+            case 2 -> System.arraycopy(bytes, random.nextInt(bytes.length - length + 1), bytes, at, length);
+            case 3 -> random.nextBytes(bytes);
+            case 4 -> {
+                return Arrays.copyOf(bytes, at);
+            }
+            default -> {
+                return Arrays.copyOf(bytes, bytes.length + length);
+            }
+        }
+        return bytes;
+    }
+
+    @Test
+    void aRemovedIndexIsRebuiltAtStart() throws IOException {
+        LogRig rig = checkpointed(1);
+        Path index = rig.files(LogFile.INDEX).getFirst();
+        byte[] original = rig.disk.contentOf(index);
+
+        rig.disk.delete(index);
+        rig.restartAfterKill();
+
+        assertThat(rig.disk.contentOf(index)).isNotEmpty().isEqualTo(original);
+        rig.assertHolds(0, RECORDS);
+    }
+
+    @Test
+    void aGarbledIndexIsRebuiltByTheFirstRead() throws IOException {
+        LogRig rig = checkpointed(1);
+        Path index = rig.files(LogFile.INDEX).getFirst();
+        byte[] original = rig.disk.contentOf(index);
+
+        rig.disk.tamper(index, bytes -> new byte[bytes.length]);
+        rig.restartAfterKill();
+        rig.read(50, 1);
+
+        assertThat(rig.disk.contentOf(index)).isEqualTo(original);
+    }
+
+    @Test
+    void anotherSegmentsIndexIsNotBelieved() throws IOException {
+        LogRig rig = checkpointed(1);
+        List<Path> indexes = rig.files(LogFile.INDEX);
+        byte[] foreign = rig.disk.contentOf(indexes.get(1));
+
+        rig.disk.tamper(indexes.getFirst(), _ -> foreign);
+        rig.restartAfterKill();
+
+        rig.assertHolds(0, RECORDS);
+    }
+
+    @Test
+    void readsNeedNoIndexOnAFullDisk() throws IOException {
+        LogRig rig = checkpointed(1);
+        for (Path index : rig.files(LogFile.INDEX)) {
+            rig.disk.delete(index);
+        }
+        rig.disk.leaveFree(0);
+        rig.restartAfterKill();
+
+        rig.assertHolds(0, RECORDS);
+    }
+
+    @ParameterizedTest(name = "seed {0}")
+    @MethodSource("seeds")
+    void everythingButTheSegmentsCanBeLost(long seed) throws IOException {
+        LogRig rig = checkpointed(seed);
+        rig.append(LogRig.builder(Compression.NONE, 10L * RECORDS, LogRig.valueAt(RECORDS))
+                .build(1, (short) 0, 0));
+        rig.flush(rig.random.nextBoolean(), 0);
+        for (String name : rig.disk.list(LogRig.DIRECTORY)) {
+            Path file = LogRig.DIRECTORY.resolve(name);
+            if (name.endsWith(".log") || rig.random.nextInt(3) == 0) {
+                continue;
+            }
+            if (rig.disk.size(file) == 0 || rig.random.nextInt(4) == 0) {
+                rig.disk.delete(file);
+            } else {
+                rig.disk.tamper(file, bytes -> mutate(bytes, rig.random));
+            }
+        }
+        rig.restartAfterKill();
+
+        for (int i = 0; i < 20; i++) {
+            long offset = rig.random.nextInt(RECORDS);
+            assertThat(rig.log.reader().findByTime(10 * offset, RECORDS))
+                    .isEqualTo(new TimeSearchResult.Found(offset, 10 * offset));
+        }
+        assertThat(rig.log.holds(LogRig.produced(1, 0, 0, "again"))).isTrue();
+        rig.fill(50);
+        rig.assertHolds(0, RECORDS + 51);
+    }
+
+    @ParameterizedTest(name = "seed {0}")
+    @MethodSource("seeds")
+    void damageToSyncedRecordsIsReportedNeverServedAndNeverCut(long seed) throws IOException {
+        LogRig rig = new LogRig(seed);
+        int checkpointAt = rig.random.nextInt(RECORDS + 1);
+        rig.fill(checkpointAt);
+        rig.checkpoint();
+        rig.fill(RECORDS - checkpointAt);
+        rig.flush(false, 0);
+        List<Path> segments = rig.files(LogFile.SEGMENT);
+        Path victim = segments.get(rig.random.nextInt(segments.size()));
+        if (rig.random.nextInt(8) == 0) {
+            rig.disk.delete(victim);
+        } else {
+            rig.disk.tamper(victim, bytes -> mutate(bytes, rig.random));
+        }
+
+        for (int restart = 1; restart <= 3; restart++) {
+            rig.restartAfterKill();
+            assertThat(rig.log.endOffset()).isEqualTo(RECORDS + 30L * (restart - 1));
+            rig.fill(30);
+            rig.flush(rig.random.nextBoolean(), 0);
+
+            List<Damage> damage = new ArrayList<>();
+            List<Entry> served = rig.readAll(damage);
+            assertThat(served).allSatisfy(entry -> assertThat(entry.value()).isEqualTo(LogRig.valueAt(entry.offset())));
+            assertThat(served.stream().map(Entry::offset).toList())
+                    .isEqualTo(LongStream.range(0, rig.log.endOffset())
+                            .filter(offset -> damage.stream()
+                                    .noneMatch(lost -> lost.offset() <= offset && offset < lost.nextReadable()))
+                            .boxed()
+                            .toList());
+            assertThat(damage)
+                    .allSatisfy(lost -> assertThat(lost.nextReadable()).isLessThanOrEqualTo(RECORDS));
+            assertThat(served.size()).as("only one segment is lost").isGreaterThan(RECORDS - 160);
+        }
+    }
+
+    @Test
+    void everyBitOfABatchIsChecked() throws IOException {
+        LogRig rig = new LogRig(1);
+        for (int i = 0; i < 3; i++) {
+            rig.append(LogRig.batch("v" + i));
+        }
+        rig.checkpoint();
+        Path segment = rig.files(LogFile.SEGMENT).getFirst();
+        int batchBytes = (int) rig.disk.size(segment) / 3;
+
+        for (int bit = 0; bit < 8 * batchBytes; bit++) {
+            rig.disk.flipBit(segment, batchBytes + bit / 8, bit % 8);
+            assertThat(((ReadResult.Data) rig.read(0, 1_000)).nextOffset())
+                    .as("bit %d", bit)
+                    .isEqualTo(1);
+            assertThat(rig.read(1, 1_000)).as("bit %d", bit).isInstanceOf(ReadResult.Damaged.class);
+            rig.disk.flipBit(segment, batchBytes + bit / 8, bit % 8);
+        }
+    }
+
+    @Test
+    void aSearchByTimeDoesNotStepOverDamage() throws IOException {
+        LogRig rig = checkpointed(1);
+        rig.disk.delete(rig.files(LogFile.SEGMENT).get(1));
+        rig.restartAfterKill();
+
+        assertThat(rig.log.reader().findByTime(10 * 200, RECORDS)).isInstanceOf(TimeSearchResult.Damaged.class);
+    }
+
+    @Test
+    void aSegmentThatIsPutBackIsServedAgain() throws IOException {
+        LogRig rig = checkpointed(1);
+        Path segment = rig.files(LogFile.SEGMENT).get(1);
+        Path away = segment.resolveSibling("away");
+        rig.disk.rename(segment, away);
+        rig.restartAfterKill();
+        rig.fill(1);
+        rig.checkpoint();
+
+        rig.disk.rename(away, segment);
+        rig.restartAfterKill();
+
+        rig.assertHolds(0, RECORDS + 1);
+    }
+
+    @Test
+    void intactBatchesBehindAnUnsyncedHoleAreSetAside() throws IOException {
+        LogRig rig = new LogRig(1);
+        rig.fill(10);
+        Path segment = rig.files(LogFile.SEGMENT).getFirst();
+        int batchBytes = (int) rig.disk.size(segment) / 10;
+        rig.disk.flipBit(segment, 4 * batchBytes + 100, 0);
+        byte[] before = rig.disk.contentOf(segment);
+
+        rig.restartAfterKill();
+
+        rig.assertHolds(0, 4);
+        assertThat(rig.disk.contentOf(LogFile.CUT.in(LogRig.DIRECTORY, 4)))
+                .isEqualTo(Arrays.copyOfRange(before, 4 * batchBytes, before.length));
+    }
+
+    @Test
+    void aTornLastBatchIsSimplyCut() throws IOException {
+        LogRig rig = new LogRig(1);
+        rig.fill(10);
+        rig.disk.tamper(rig.files(LogFile.SEGMENT).getFirst(), bytes -> Arrays.copyOf(bytes, bytes.length - 5));
+
+        rig.restartAfterKill();
+
+        rig.assertHolds(0, 9);
+        assertThat(rig.files(LogFile.CUT)).isEmpty();
+    }
+
+    @Test
+    void aCheckpointOfANewerFormatIsNotRebuiltOver() throws IOException {
+        LogRig rig = checkpointed(1);
+        new Envelope("MCKP", 2).write(rig.disk, rig.files(LogFile.CHECKPOINT).getFirst(), new byte[0]);
+
+        assertThatThrownBy(rig::restartAfterKill).isInstanceOf(NewerFormatException.class);
+    }
+}

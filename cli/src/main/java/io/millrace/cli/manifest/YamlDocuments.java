@@ -55,9 +55,12 @@ final class YamlDocuments {
             return "a tab cannot stand here; use spaces";
         }
         if (e.getProblem().startsWith("mapping values are not allowed")) {
-            return "no field can begin here; check the indentation, and that the line before has a space after its colon";
+            return "no field can begin here; check the indentation, and that each colon above has a plain space after it";
         }
-        return e.getProblem().strip()
+        // The library gives this advice about any character that cannot start a value.
+        return e.getProblem()
+                        .replaceFirst("\\. \\(Do not use .* for indentation\\)", "")
+                        .strip()
                 + e.getContextMark()
                         .filter(_ -> e.getContext() != null && !e.getContext().isEmpty())
                         .map(mark -> " (" + e.getContext() + " from line " + (mark.getLine() + 1) + ")")

@@ -57,6 +57,13 @@ final class LogContents {
         return startOffset;
     }
 
+    /** The start of the first batch that is still on disk, which may lie below the start offset. */
+    long firstOffset() {
+        List<Segment> now = segments;
+        long start = startOffset;
+        return now.isEmpty() ? start : Math.min(start, now.getFirst().baseOffset());
+    }
+
     long endOffset() {
         return endOffset;
     }
@@ -98,7 +105,7 @@ final class LogContents {
             expired++;
         }
         setSegments(before.subList(expired, before.size()));
-        epochs = epochs.from(offset);
+        epochs = epochs.from(firstOffset());
         damage.values().removeIf(known -> known.nextReadable() <= offset);
         return before.subList(0, expired);
     }
@@ -119,9 +126,9 @@ final class LogContents {
         return Optional.ofNullable(damage.firstEntry()).map(Map.Entry::getValue);
     }
 
-    Checkpoint toCheckpoint() {
+    Checkpoint toCheckpoint(long highWatermark) {
         Checkpoint.Builder checkpoint = Checkpoint.newBuilder()
-                .setEndOffset(endOffset)
+                .setEndOffset(endOffset).setHighWatermark(highWatermark)
                 .addAllEpochs(epochs.starts())
                 .addAllProducers(producers.snapshot());
         segments.forEach(segment -> checkpoint.addSegments(segment.summary()));

@@ -40,7 +40,7 @@ final class LogRecovery {
     private long endOffset;
     private boolean endsInDamage;
 
-    record Result(LogContents contents, long checkpointOffset, List<Long> checkpointFiles, boolean endsInDamage) {}
+    record Result(LogContents contents, Checkpoint checkpoint, List<Long> checkpointFiles, boolean endsInDamage) {}
 
     LogRecovery(OpenFiles files, Path directory, int maxLeaderEpoch, long nowMs) throws IOException {
         this.files = files;
@@ -82,7 +82,7 @@ final class LogRecovery {
             throw e;
         }
         contents.recovered(segments, endOffset);
-        return new Result(contents, checkpoint.getEndOffset(), checkpointFiles, endsInDamage);
+        return new Result(contents, checkpoint, checkpointFiles, endsInDamage);
     }
 
     private void recoverSegments() throws IOException {
@@ -205,7 +205,7 @@ final class LogRecovery {
         for (String name : names) {
             boolean orphanIndex = LogFile.INDEX.offsetOf(name).stream().anyMatch(offset -> !kept.contains(offset));
             boolean oldStart = LogFile.START.offsetOf(name).stream().anyMatch(start -> start < contents.startOffset());
-            if (orphanIndex || oldStart || name.endsWith(".checkpoint" + WholeFiles.UNFINISHED_SUFFIX)) {
+            if (orphanIndex || oldStart || name.endsWith(WholeFiles.UNFINISHED_SUFFIX)) {
                 disk.delete(directory.resolve(name));
             }
         }

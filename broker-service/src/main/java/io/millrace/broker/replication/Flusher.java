@@ -20,6 +20,7 @@ final class Flusher {
 
     private static final Logger LOG = System.getLogger(Flusher.class.getName());
     private static final long RETRY_MS = 1_000;
+    private static final long STUCK_MS = 30_000;
     private static final long NEVER = Long.MAX_VALUE;
 
     private final Log log;
@@ -31,6 +32,7 @@ final class Flusher {
     private long wantedStart;
     private long checkpointDueMs = NEVER;
     private long retryAtMs = Long.MIN_VALUE;
+    private long startedMs;
     private boolean running;
     private boolean ended;
     private @Nullable Runnable whenFinished;
@@ -57,6 +59,11 @@ final class Flusher {
     void finish(Runnable then) {
         whenFinished = then;
         startIfDue();
+    }
+
+    /** Whether a flush has been under way for so long that the disk must be hanging. */
+    boolean isStuck() {
+        return running && storage.clock().steadyMs() - startedMs > STUCK_MS;
     }
 
     /** Starts no further flush. */
@@ -95,6 +102,7 @@ final class Flusher {
 
     private void start(boolean checkpoint) {
         running = true;
+        startedMs = storage.clock().steadyMs();
         if (checkpoint) {
             checkpointDueMs = NEVER;
         }

@@ -4,6 +4,11 @@ import io.millrace.api.MillraceException;
 import io.millrace.base.Invariant;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.v1.ErrorReason;
+import io.millrace.controller.image.TopicImage;
+import io.millrace.internal.v1.PartitionRecord;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -33,6 +38,41 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
                 topics.get(
                         requireServing().image().requireLive(name, expectedId).id()),
                 "topic");
+    }
+
+    /** Returns the open replica of a partition, if this broker has one. */
+    public @Nullable Replica findReplica(String topicId, int partition) {
+        LocalTopic topic = topics.get(topicId);
+        if (topic == null || partition < 0 || partition >= topic.slots().size()) {
+            return null;
+        }
+        return topic.slots().get(partition) instanceof Slot.Open(Replica replica) ? replica : null;
+    }
+
+    /** Returns this state under an image that leaves the same replicas on this broker. */
+    LocalState with(ClusterImage next) {
+        Map<String, LocalTopic> updated = new LinkedHashMap<>();
+        topics.forEach((id, topic) -> updated.put(id, new LocalTopic(next.topic(id), topic.slots(), topic.traffic())));
+        return new LocalState(next, Collections.unmodifiableMap(updated));
+    }
+
+    /** Tells the open replicas what has changed for them between two images. */
+    void tellReplicas(ClusterImage told, ClusterImage next) {
+        topics.forEach((id, local) -> {
+            TopicImage before = told.topics().get(id);
+            TopicImage after = next.topics().get(id);
+            if (after == null || after.equals(before)) {
+                return;
+            }
+            boolean sameSpec = before != null && before.spec().equals(after.spec());
+            for (int index = 0; index < local.slots().size(); index++) {
+                PartitionRecord partition = after.partitions().get(index);
+                boolean same = sameSpec && before != null && partition.equals(before.partitions().get(index));
+                if (!same && local.slots().get(index) instanceof Slot.Open(Replica replica)) {
+                    replica.update(Assignment.of(next.version(), after.spec(), partition));
+                }
+            }
+        });
     }
 
     public Stream<Replica> replicas() {

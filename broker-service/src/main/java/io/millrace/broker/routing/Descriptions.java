@@ -92,7 +92,8 @@ public final class Descriptions {
                     .addAllIsr(partition.getIsrList());
             switch (topic.slot(partition.getPartition())) {
                 case Slot.Open(Replica replica) -> describeLog(name, replica, description);
-                case Slot.Offline(MillraceException why) -> description.setError(why.toError());
+                case Slot.Offline offline -> description.setError(offline.why().toError());
+                case Slot.Elsewhere() -> {}
             }
             response.addPartitions(description);
         }

@@ -57,7 +57,8 @@ public final class Writes {
             PartitionWrite write = writes.get(i);
             switch (topic.slot(write.partition())) {
                 case Slot.Open(Replica replica) -> replica.append(write.batches(), acks, collect);
-                case Slot.Offline(MillraceException why) -> collect.accept(new WriteOutcome.NotWritten(why));
+                case Slot.Offline offline -> collect.accept(new WriteOutcome.NotWritten(offline.why()));
+                case Slot.Elsewhere() -> collect.accept(new WriteOutcome.NotWritten(io.millrace.broker.replication.LocalState.notServing()));
             }
         }
     }

@@ -86,9 +86,9 @@ final class Node {
         List<Loop> shards = IntStream.range(0, Math.max(1, CORES / 2))
                 .mapToObj(i -> loop("partitions-" + i))
                 .toList();
-        Storage storage = new Storage(new OpenFiles(disk, MAX_IDLE_FILES), space, Clock.SYSTEM, pool("flush", 8));
+        Storage storage = new Storage(new OpenFiles(disk, MAX_IDLE_FILES), space, Clock.SYSTEM, pool("flush", 8), pool("catch-up", 2));
         replicas = new Replicas(
-                new Replicas.Environment(metadata, shards, pool("volume", 1), storage, Fatal::refuse), volume);
+                new Replicas.Environment(metadata, shards, pool("volume", 1), storage, new io.millrace.broker.replication.Peers((_, _) -> { throw new IllegalStateException("no peers"); }, (_, _, _, _, _) -> { throw new IllegalStateException("no peers"); }, options.id, broker.getIncarnation(), 100 << 20), Fatal::refuse), volume);
         Membership membership = new Membership(
                 metadata, controller, new Membership.Local(broker, volume, space, replicas), Fatal::refuse);
         core = new Core(

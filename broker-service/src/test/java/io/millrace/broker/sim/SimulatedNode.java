@@ -76,8 +76,8 @@ public final class SimulatedNode {
                 new Controller.Environment(time, time, time, random, stop::accept),
                 new FileMetadataStore(disk, ROOT.resolve("controller"))));
         DiskSpace space = new DiskSpace(disk, time, ROOT, RESERVE_BYTES);
-        Storage storage = new Storage(new OpenFiles(disk, 8), space, time, task -> flushWorker.execute(task));
-        replicas = new Replicas(new Replicas.Environment(time, List.of(time), time, storage, stop::accept), volume);
+        Storage storage = new Storage(new OpenFiles(disk, 8), space, time, task -> flushWorker.execute(task), time);
+        replicas = new Replicas(new Replicas.Environment(time, List.of(time), time, storage, new io.millrace.broker.replication.Peers(null, null, 0, "", 1), stop::accept), volume);
         BrokerRecord broker = BrokerRecord.newBuilder()
                 .setVolumeId(volume.identity().volumeId())
                 .setIncarnation(Uuids.random(random))

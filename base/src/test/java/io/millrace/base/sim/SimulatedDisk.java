@@ -31,6 +31,7 @@ public final class SimulatedDisk implements Disk {
     private boolean crashed;
     private int process;
     private Predicate<Path> failingSync = _ -> false;
+    private Predicate<Path> failingOpen = _ -> false;
     private int openFiles;
     private long bytesRead;
     private long syncs;
@@ -72,6 +73,10 @@ public final class SimulatedDisk implements Disk {
         failingSync = which;
     }
 
+    public void failToOpen(Predicate<Path> which) {
+        failingOpen = which;
+    }
+
     public byte[] contentOf(Path file) throws IOException {
         SimulatedContent content = content(file);
         ByteBuffer bytes = ByteBuffer.allocate(content.size());
@@ -109,6 +114,9 @@ public final class SimulatedDisk implements Disk {
 
     @Override
     public DiskFile open(Path file, Mode mode) throws IOException {
+        if (failingOpen.test(file)) {
+            throw new IOException(file + ": Input/output error");
+        }
         if (mode == Mode.CREATE && !exists(file)) {
             beforeChange();
             directory(file.getParent()).change(null, nameOf(file), new SimulatedContent());

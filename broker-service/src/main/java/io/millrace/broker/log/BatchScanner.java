@@ -34,6 +34,12 @@ public final class BatchScanner {
         this.windowBytes = windowBytes;
     }
 
+    /** Lends the scanner an array to read into, where that is large enough. */
+    BatchScanner readingInto(byte[] array) {
+        window = array;
+        return this;
+    }
+
     /** The position of the current batch. */
     public int position() {
         return position;
@@ -104,10 +110,10 @@ public final class BatchScanner {
     }
 
     /**
-     * Whether an intact batch starts anywhere from the current position on. A record's value can look like one, so
-     * this is only a reason to keep bytes, never to serve them.
+     * Moves to the first intact batch from the current position and offset on, and returns whether there is one. A
+     * record's value can look like one, so this alone is no reason to serve it.
      */
-    boolean seesIntactBatchAhead() throws IOException {
+    boolean findIntactBatch() throws IOException {
         long least = offset;
         for (; load(RecordBatch.HEADER_BYTES); position++) {
             RecordBatch candidate = RecordBatch.at(window, position - windowPosition);

@@ -5,6 +5,7 @@ import io.millrace.base.DiskFullException;
 import io.millrace.base.SyncFailedException;
 import io.millrace.internal.v1.Checkpoint;
 import java.io.IOException;
+import java.lang.System.Logger;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class Flush {
     /** Tells recovery that the page cache may show bytes that the disk does not have. */
     static final String SYNC_FAILED_FILE_NAME = "fsync-failed";
+
+    private static final Logger LOG = System.getLogger(Flush.class.getName());
 
     private final Disk disk;
     private final Plan plan;
@@ -55,6 +58,11 @@ public final class Flush {
         return checkpointed;
     }
 
+    /** Whether a checkpoint was planned, and the disk had no room for it. */
+    public boolean missedCheckpoint() {
+        return plan.checkpoint() != null && !checkpointed;
+    }
+
     /** Whether a flush that threw {@code failure} may be followed by another. */
     public static boolean mayRetryAfter(IOException failure) {
         return !(failure instanceof SyncFailedException || failure instanceof NoSuchFileException);
@@ -62,9 +70,7 @@ public final class Flush {
 
     public void run() throws IOException {
         try {
-            for (Segment segment : plan.expired()) {
-                segment.delete(disk);
-            }
+            plan.expired().forEach(this::delete);
             syncSegments();
             writeCheckpoint();
             moveStart();
@@ -80,6 +86,15 @@ public final class Flush {
                     .close();
         } catch (IOException e) {
             failure.addSuppressed(e);
+        }
+    }
+
+    private void delete(Segment expired) {
+        try {
+            expired.delete(disk);
+        } catch (IOException e) {
+            // Writers are waiting for the sync.
+            LOG.log(Logger.Level.WARNING, "An expired segment stays until the next start: " + e);
         }
     }
 

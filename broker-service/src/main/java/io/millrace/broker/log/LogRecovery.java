@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rebuilds a log's state from its directory. Only what the last checkpoint does not cover is scanned.
@@ -23,6 +24,8 @@ import java.util.Set;
  * the torn tail of a crash, and is cut. Below it, it is damage: reported, left in place, and its offsets never reused.
  */
 final class LogRecovery {
+    private static final int SEARCH_WINDOW_BYTES = 16 << 10;
+
     private final OpenFiles files;
     private final Disk disk;
     private final Path directory;
@@ -152,10 +155,39 @@ final class LogRecovery {
                     && mark.position() > segment.sizeBytes()
                     && mark.position() <= fileBytes;
             long resumeAt = markIsAhead ? mark.offset() : syncedUpTo;
-            contents.report(new Damage(segment.nextOffset(), resumeAt, problem));
             int position =
                     markIsAhead ? mark.position() : Math.clamp(fileBytes, segment.sizeBytes(), Integer.MAX_VALUE);
+            BatchScanner sound = soundRunBefore(segment, file, position, resumeAt);
+            if (sound != null) {
+                resumeAt = sound.offset();
+                position = sound.position();
+            }
+            contents.report(new Damage(segment.nextOffset(), resumeAt, problem));
             segment.admitDamage(resumeAt, position, nowMs);
+        }
+    }
+
+    /**
+     * Finds the first batch after damage from which batches follow each other exactly up to a known place in the
+     * segment. One that merely lies inside a record's value cannot do that, as the record's own end follows it.
+     */
+    private static @Nullable BatchScanner soundRunBefore(
+            Segment segment, DiskFile file, int endPosition, long endOffset) throws IOException {
+        for (int from = segment.sizeBytes() + 1; ; ) {
+            BatchScanner first =
+                    new BatchScanner(file, from, segment.nextOffset() + 1, endPosition, SEARCH_WINDOW_BYTES);
+            if (!first.findIntactBatch()) {
+                return null;
+            }
+            BatchScanner run =
+                    new BatchScanner(file, first.position(), first.offset(), endPosition, SEARCH_WINDOW_BYTES);
+            for (RecordBatch batch = run.header(); batch != null; batch = run.header()) {
+                run.advance(batch);
+            }
+            if (run.position() == endPosition && run.offset() == endOffset) {
+                return first;
+            }
+            from = run.position();
         }
     }
 

@@ -6,10 +6,12 @@ import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.BatchSummary;
 import io.millrace.internal.v1.ProducerSnapshot;
 import io.millrace.v1.ErrorReason;
+import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.SequencedMap;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** The latest batches of each producer in one partition, which is what makes a retry harmless. */
@@ -50,7 +52,8 @@ final class ProducerTable {
         }
         for (BatchSummary earlier : known.getBatchesList()) {
             if (earlier.getBaseSequence() == batch.baseSequence()
-                    && earlier.getLastSequence() == batch.lastSequence()) {
+                    && earlier.getLastSequence() == batch.lastSequence()
+                    && earlier.getRecordsChecksum() == recordsChecksum(batch)) {
                 return new AppendResult.Stored(
                         earlier.getBaseOffset(),
                         earlier.getNextOffset(),
@@ -82,7 +85,8 @@ final class ProducerTable {
                 .setLastSequence(batch.lastSequence())
                 .setBaseOffset(batch.baseOffset())
                 .setNextOffset(batch.nextOffset())
-                .setLeaderEpoch(batch.leaderEpoch());
+                .setLeaderEpoch(batch.leaderEpoch())
+                .setRecordsChecksum(recordsChecksum(batch));
         if (batch.isLogAppendTime()) {
             summary.setAppendTimeMs(batch.maxTimestamp());
         }
@@ -95,6 +99,17 @@ final class ProducerTable {
 
     List<ProducerSnapshot> snapshot() {
         return List.copyOf(producers.values());
+    }
+
+    /**
+     * Keeps two writers that use one id from being told that the other's records are theirs. The batch's own checksum
+     * will not do, as stamping an append time changes it.
+     */
+    private static int recordsChecksum(RecordBatch batch) {
+        ByteBuffer bytes = batch.buffer();
+        CRC32C crc = new CRC32C();
+        crc.update(bytes.position(bytes.position() + RecordBatch.HEADER_BYTES));
+        return (int) crc.getValue();
     }
 
     private static int nextSequence(ProducerSnapshot known) {

@@ -24,7 +24,7 @@ final class TornTail {
         BatchScanner rest = new BatchScanner(
                 file, segment.sizeBytes(), segment.nextOffset(), fileBytes, BatchScanner.BULK_WINDOW_BYTES);
         String kept = "";
-        if (rest.seesIntactBatchAhead()) {
+        if (rest.findIntactBatch()) {
             Path aside = asideFor(disk, segment);
             try {
                 copy(disk, file, segment.sizeBytes(), aside);

@@ -1,5 +1,6 @@
 package io.millrace.broker.replication;
 
+import io.millrace.base.DiskFullException;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.Flush;
 import io.millrace.broker.log.Log;
@@ -20,6 +21,7 @@ final class Flusher {
 
     private static final Logger LOG = System.getLogger(Flusher.class.getName());
     private static final long RETRY_MS = 1_000;
+    private static final int MAX_RETRIES = 10;
     private static final long NEVER = Long.MAX_VALUE;
 
     private final Log log;
@@ -27,6 +29,7 @@ final class Flusher {
     private final Storage storage;
     private final Runnable progressed;
     private final Consumer<IOException> failed;
+    private int failures;
     private long wantedOffset;
     private long wantedStart;
     private long checkpointDueMs = NEVER;
@@ -104,12 +107,19 @@ final class Flusher {
                 flush::run,
                 () -> {
                     log.finish(flush);
+                    failures = 0;
+                    if (flush.missedCheckpoint()) {
+                        // Soon: retention may be deleting what the producers' state would be rebuilt from.
+                        checkpointDueMs = storage.clock().steadyMs() + RETRY_MS;
+                    }
                     progressed.run();
                     running = false;
                     startIfDue();
                 },
                 failure -> {
-                    if (Flush.mayRetryAfter(failure) && !ended) {
+                    // A full disk passes. Anything else must not keep writers waiting for ever.
+                    failures += failure instanceof DiskFullException ? 0 : 1;
+                    if (Flush.mayRetryAfter(failure) && !ended && failures <= MAX_RETRIES) {
                         LOG.log(Logger.Level.WARNING, "A flush will be tried again: " + failure);
                         log.abandonFlush();
                         retryAtMs = storage.clock().steadyMs() + RETRY_MS;

@@ -48,9 +48,10 @@ class LogCrashTest {
         private boolean flushRan;
         private boolean diskWasFull;
 
-        private record Sent(int sequence, long offset, List<String> values) {
+        private record Sent(int sequence, long offset, List<String> values, Compression compression) {
             RecordBatch again() {
-                return LogRig.produced(PRODUCER, 0, sequence, values.toArray(String[]::new));
+                return LogRig.builder(compression, 0, values.toArray(String[]::new))
+                        .build(PRODUCER, (short) 0, sequence);
             }
         }
 
@@ -100,14 +101,14 @@ class LogCrashTest {
                     values[i] = Long.toHexString(random.nextLong()).repeat(random.nextInt(60));
                     model.add(new Entry(offset + i, timestamp, values[i]));
                 }
-                var builder =
-                        LogRig.builder(random.nextInt(9) == 0 ? Compression.GZIP : Compression.NONE, timestamp, values);
+                Compression compression = random.nextInt(9) == 0 ? Compression.GZIP : Compression.NONE;
+                var builder = LogRig.builder(compression, timestamp, values);
                 if (idempotent) {
                     int sequence = sent.isEmpty()
                             ? 0
                             : sent.getLast().sequence()
                                     + sent.getLast().values().size();
-                    sent.add(new Sent(sequence, offset, List.of(values)));
+                    sent.add(new Sent(sequence, offset, List.of(values), compression));
                     batches.add(builder.build(PRODUCER, (short) 0, sequence));
                 } else {
                     batches.add(builder.build());

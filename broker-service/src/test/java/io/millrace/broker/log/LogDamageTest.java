@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.base.Envelope;
 import io.millrace.base.NewerFormatException;
+import io.millrace.batch.BatchBuilder;
 import io.millrace.batch.Compression;
+import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.LogRig.Entry;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -128,7 +130,8 @@ class LogDamageTest {
             assertThat(rig.log.reader().findByTime(10 * offset, RECORDS))
                     .isEqualTo(new TimeSearchResult.Found(offset, 10 * offset));
         }
-        assertThat(rig.log.holds(LogRig.produced(1, 0, 0, "again"))).isTrue();
+        assertThat(rig.log.holds(LogRig.produced(1, 0, 0, LogRig.valueAt(RECORDS))))
+                .isTrue();
         rig.fill(50);
         rig.assertHolds(0, RECORDS + 51);
     }
@@ -169,6 +172,44 @@ class LogDamageTest {
                     .allSatisfy(lost -> assertThat(lost.nextReadable()).isLessThanOrEqualTo(RECORDS));
             assertThat(served.size()).as("only one segment is lost").isGreaterThan(RECORDS - 160);
         }
+    }
+
+    @Test
+    void recoveryLosesOnlyTheDamagedOneOfTheSyncedBatches() throws IOException {
+        LogRig rig = new LogRig(1);
+        rig.fill(10);
+        rig.append(LogRig.produced(1, 0, 0, "last"));
+        rig.flush(false, 0);
+        rig.disk.flipBit(rig.files(LogFile.SEGMENT).getFirst(), 100, 0);
+
+        rig.restartAfterKill();
+
+        List<Damage> damage = new ArrayList<>();
+        assertThat(rig.readAll(damage)).hasSize(10);
+        assertThat(damage)
+                .singleElement()
+                .extracting(Damage::offset, Damage::nextReadable)
+                .containsExactly(0L, 1L);
+        assertThat(rig.log.holds(LogRig.produced(1, 0, 0, "last"))).isTrue();
+    }
+
+    @Test
+    void aBatchInsideADamagedRecordIsNotTakenForPartOfTheLog() throws IOException {
+        LogRig rig = new LogRig(1);
+        RecordBatch inner = LogRig.batch("smuggled");
+        inner.stamp(1, 0);
+        byte[] value = new byte[inner.sizeInBytes()];
+        inner.buffer().get(value);
+        BatchBuilder outer = LogRig.builder(Compression.NONE, 0, "first");
+        outer.tryAppend(0, (byte[]) null, value, List.of(), Integer.MAX_VALUE);
+        rig.append(outer.build());
+        rig.fill(3);
+        rig.flush(false, 0);
+        rig.disk.flipBit(rig.files(LogFile.SEGMENT).getFirst(), 20, 0);
+
+        rig.restartAfterKill();
+
+        assertThat(rig.readAll(new ArrayList<>())).map(Entry::offset).containsExactly(2L, 3L, 4L);
     }
 
     @Test

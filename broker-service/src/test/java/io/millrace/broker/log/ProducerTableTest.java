@@ -40,6 +40,13 @@ class ProducerTableTest {
     }
 
     @Test
+    void otherRecordsUnderTheSameNumbersAreNoDuplicate() {
+        offer(produced(1, 0, 0, "mine"));
+
+        assertThat(offer(produced(1, 0, 0, "theirs"))).isEqualTo("OUT_OF_ORDER_SEQUENCE {expected_sequence=1}");
+    }
+
+    @Test
     void aSecondBatchCannotOvertakeAFirstThatWasRefused() {
         assertThat(offer(produced(1, 0, 1, "b"))).isEqualTo("OUT_OF_ORDER_SEQUENCE {expected_sequence=0}");
     }

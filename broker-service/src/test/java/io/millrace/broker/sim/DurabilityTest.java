@@ -122,6 +122,18 @@ class DurabilityTest extends NodeScenario {
     }
 
     @Test
+    void aFlushThatKeepsFailingEndsInAnAnswer() {
+        create("t", FSYNC);
+        node.disk.failToOpen(file -> file.endsWith("flushed"));
+        var outcome = node.write("t", Acks.ACKS_ALL, record("a").build());
+
+        node.time.advance(5_000);
+        assertThat(outcome).isNotDone();
+        node.time.advance(25_000);
+        assertThat(node.await(outcome)).isInstanceOf(WriteOutcome.Unknown.class);
+    }
+
+    @Test
     void replicatedTopicsAreSyncedWithinHalfAMinuteAndThenCostNothing() throws IOException {
         create("t", DEFAULTS);
         long syncs = node.disk.syncs();

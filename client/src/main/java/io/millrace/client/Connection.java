@@ -4,10 +4,13 @@ import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ConnectivityState;
 import io.grpc.Context;
-import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
+import io.grpc.netty.shaded.io.netty.channel.WriteBufferWaterMark;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.StreamObserver;
 import io.millrace.api.GrpcErrors;
@@ -23,6 +26,8 @@ final class Connection {
     // Enough for the next request to be queued while the last one is still going out.
     private static final int SEND_QUEUE_BYTES = 1 << 20;
 
+    private static final int RECEIVE_WINDOW_BYTES = 4 << 20;
+
     private final ServerAddress address;
     private final ManagedChannel channel;
     private final long callTimeoutNanos;
@@ -30,8 +35,12 @@ final class Connection {
     Connection(ServerAddress address, long callTimeoutNanos) {
         this.address = address;
         this.callTimeoutNanos = callTimeoutNanos;
-        this.channel = Grpc.newChannelBuilderForAddress(
+        this.channel = NettyChannelBuilder.forAddress(
                         address.host(), address.port(), InsecureChannelCredentials.create())
+                // Netty's defaults of 64 KiB would move a megabyte in sixteen system calls.
+                .withOption(ChannelOption.WRITE_BUFFER_WATER_MARK, new WriteBufferWaterMark(1 << 19, 1 << 20))
+                .withOption(ChannelOption.RCVBUF_ALLOCATOR, new AdaptiveRecvByteBufAllocator(64, 2_048, 1 << 19))
+                .flowControlWindow(RECEIVE_WINDOW_BYTES)
                 .proxyDetector(target -> null)
                 .disableServiceConfigLookUp()
                 .disableRetry()

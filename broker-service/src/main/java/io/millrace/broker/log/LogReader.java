@@ -67,6 +67,11 @@ public final class LogReader {
      * lie in the same segment and end by {@code limit}, which is the end of a batch.
      */
     public ReadResult read(long offset, long limit, int maxBytes) throws IOException {
+        return read(offset, limit, maxBytes, new byte[0]);
+    }
+
+    /** The same, but the result lies in {@code scratch} if it fits, which spares a fresh array for each read. */
+    public ReadResult read(long offset, long limit, int maxBytes, byte[] scratch) throws IOException {
         Invariant.check(offset < limit && limit <= contents.endOffset(), "a read beyond the log's end");
         // Taken before the start is checked: a history trimmed since then would not know this offset.
         EpochHistory epochs = contents.epochs();
@@ -81,7 +86,7 @@ public final class LogReader {
         }
         Segment segment = segments.get(at);
         try (OpenFiles.Lease lease = segment.file().lease(Disk.Mode.WRITE)) {
-            return read(segment, lease.file(), epochs, offset, limit, maxBytes);
+            return read(segment, lease.file(), epochs, offset, limit, maxBytes, scratch);
         } catch (NoSuchFileException e) {
             if (offset < contents.startOffset()) {
                 return new ReadResult.Expired();
@@ -93,7 +98,8 @@ public final class LogReader {
         }
     }
 
-    private ReadResult read(Segment segment, DiskFile file, EpochHistory epochs, long offset, long limit, int maxBytes)
+    private ReadResult read(
+            Segment segment, DiskFile file, EpochHistory epochs, long offset, long limit, int maxBytes, byte[] scratch)
             throws IOException {
         int sizeBytes = segment.sizeBytes();
         IndexEntry entry = segment.index().floor(candidate -> candidate.offset() <= offset);
@@ -108,7 +114,7 @@ public final class LogReader {
 
         int start = seek.position();
         int length = Math.max(first.sizeInBytes(), readLength(segment, start, sizeBytes, maxBytes));
-        BatchScanner scanner = new BatchScanner(file, start, seek.offset(), sizeBytes, length);
+        BatchScanner scanner = new BatchScanner(file, start, seek.offset(), sizeBytes, length).readingInto(scratch);
         do {
             RecordBatch batch = scanner.batch();
             if (batch == null || batch.leaderEpoch() != epochs.epochAt(batch.baseOffset())) {

@@ -12,6 +12,9 @@ import java.util.OptionalInt;
 
 /** One reader's place in one partition. One thread at a time may use it. */
 public final class PartitionCursor {
+    // Stays in the processor's cache, where a fresh array for each read would have to be zeroed and fetched.
+    private static final ThreadLocal<byte[]> SCRATCH = ThreadLocal.withInitial(() -> new byte[1 << 20]);
+
     private final Replica replica;
     private final ReadErrors errors;
     private long offset;
@@ -90,7 +93,10 @@ public final class PartitionCursor {
         return offset >= replica.highWatermark().offset() || replica.log().isHot(offset, nowMs);
     }
 
-    /** Reads at the cursor without moving it. Blocks, so call it on {@link Reads#workerFor}. */
+    /**
+     * Reads at the cursor without moving it. Blocks, so call it on {@link Reads#workerFor}. The chunk is valid until
+     * this thread's next read.
+     */
     public Chunk read(int maxBytes) {
         replica.highWatermark().requireOpen();
         // The start is taken first, so that it is never above the watermark that goes with it.
@@ -100,7 +106,7 @@ public final class PartitionCursor {
             return new Chunk(ByteBuffer.allocate(0), highWatermark, start);
         }
         try {
-            return switch (replica.log().read(offset, highWatermark, maxBytes)) {
+            return switch (replica.log().read(offset, highWatermark, maxBytes, SCRATCH.get())) {
                 case ReadResult.Data(ByteBuffer batches, long _) -> {
                     replica.traffic().fetchedBytes().add(batches.remaining());
                     yield new Chunk(batches, highWatermark, start);

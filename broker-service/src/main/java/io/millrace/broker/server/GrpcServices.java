@@ -3,6 +3,9 @@ package io.millrace.broker.server;
 import io.grpc.BindableService;
 import io.grpc.ServerServiceDefinition;
 import io.millrace.broker.grpc.GrpcDoor;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.WriteBufferWaterMark;
 import io.quarkus.grpc.GrpcService;
 import io.quarkus.grpc.api.ServerBuilderCustomizer;
 import io.quarkus.grpc.runtime.config.GrpcServerConfiguration;
@@ -54,6 +57,10 @@ final class GrpcServices {
         @Override
         public void customize(GrpcServerConfiguration config, VertxServerBuilder builder) {
             builder.nettyBuilder()
+                    // Netty's default of 64 KiB would send a response in sixteen system calls.
+                    .withChildOption(ChannelOption.WRITE_BUFFER_WATER_MARK, new WriteBufferWaterMark(1 << 19, 1 << 20))
+                    .withChildOption(
+                            ChannelOption.RCVBUF_ALLOCATOR, new AdaptiveRecvByteBufAllocator(64, 2_048, 1 << 19))
                     .addTransportFilter(door.connectionFilter())
                     .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION);
         }

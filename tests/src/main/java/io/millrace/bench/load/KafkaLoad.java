@@ -5,9 +5,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -33,6 +35,12 @@ final class KafkaLoad implements LoadClient {
     @Override
     public void createTopic(String topic, int replicas) throws ExecutionException, InterruptedException {
         admin.createTopics(List.of(new NewTopic(topic, PARTITIONS, (short) replicas)))
+                .all()
+                .get();
+        // If a leader that is not ready refuses a producer's first batch and takes its second, that producer is stuck.
+        admin.listOffsets(IntStream.range(0, PARTITIONS)
+                        .boxed()
+                        .collect(Collectors.toMap(index -> new TopicPartition(topic, index), _ -> OffsetSpec.latest())))
                 .all()
                 .get();
     }

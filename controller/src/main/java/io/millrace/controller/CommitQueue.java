@@ -31,15 +31,15 @@ final class CommitQueue {
     private final MetadataStore store;
     private final Listener listener;
     private final Queue<Request> waiting = new ArrayDeque<>();
-    private ClusterImage image;
+    private volatile ClusterImage image;
     private boolean committing;
     private @Nullable MillraceException halt;
 
     interface Listener {
-        void committed(Commit commit);
+        void committed(Commit commit, List<Decision> decisions);
 
         /** A commit may or may not have landed, so the state in memory can no longer be trusted. */
-        void storeFailed(IOException failure);
+        void storeFailed(IOException failure, MillraceException explained);
     }
 
     record Request(
@@ -55,7 +55,7 @@ final class CommitQueue {
         this.listener = listener;
     }
 
-    /** What is committed. */
+    /** What is committed. Any thread may ask. */
     ClusterImage image() {
         return image;
     }
@@ -78,11 +78,16 @@ final class CommitQueue {
         halt = why;
     }
 
+    boolean isHalted() {
+        return halt != null;
+    }
+
     private void commitNext() {
         while (!committing && !waiting.isEmpty()) {
             Commit.Builder records = Commit.newBuilder().setVersion(image.version() + 1);
             List<Request> requests = new ArrayList<>();
             List<Runnable> answers = new ArrayList<>();
+            List<Decision> decisions = new ArrayList<>();
             ClusterImage draft = image;
             while (!waiting.isEmpty() && requests.size() < MAX_DECISIONS_PER_COMMIT) {
                 Request request = waiting.remove();
@@ -90,6 +95,7 @@ final class CommitQueue {
                 try {
                     Decision decision = decide(request, draft);
                     draft = draft.apply(draft.version(), decision.records());
+                    decisions.add(decision);
                     records.addAllRecords(decision.records());
                     answers.add(() -> request.done()
                             .accept(decision.answer().toBuilder()
@@ -100,9 +106,12 @@ final class CommitQueue {
                 }
             }
             if (records.getRecordsCount() == 0) {
+                // An answer may submit more, which must wait until the other answers are out.
+                committing = true;
                 answers.forEach(Runnable::run);
+                committing = false;
             } else {
-                commit(records.build(), draft.apply(records.getVersion(), List.of()), requests, answers);
+                commit(records.build(), draft.apply(records.getVersion(), List.of()), requests, decisions, answers);
             }
         }
     }
@@ -114,14 +123,14 @@ final class CommitQueue {
         return request.decide().apply(draft);
     }
 
-    private void commit(Commit commit, ClusterImage after, List<Request> requests, List<Runnable> answers) {
+    private void commit(Commit commit, ClusterImage after, List<Request> requests, List<Decision> decisions, List<Runnable> answers) {
         committing = true;
         loop.offload(
                 storeWorker,
                 () -> store.commit(commit, after::toSnapshot),
                 () -> {
                     image = after;
-                    listener.committed(commit);
+                    listener.committed(commit, decisions);
                     answers.forEach(Runnable::run);
                     committing = false;
                     commitNext();
@@ -131,7 +140,7 @@ final class CommitQueue {
                     requests.forEach(request -> request.refused().accept(error));
                     if (!(failure instanceof DiskFullException)) {
                         halt(error);
-                        listener.storeFailed(failure);
+                        listener.storeFailed(failure, error);
                     }
                     committing = false;
                     commitNext();

@@ -42,13 +42,14 @@ class ControllerTest {
     private final List<IOException> storeFailures = new ArrayList<>();
     private Executor storeWorker = time;
     private Controller controller;
+    private BrokerLink link;
     // As the one broker sees it.
     private ClusterImage image = ClusterImage.EMPTY;
 
     @BeforeEach
     void takeOver() throws IOException {
         controller = Controller.takeOver(
-                new Controller.Environment(time, task -> storeWorker.execute(task), time, random, storeFailures::add),
+                new Controller.Environment(time, task -> storeWorker.execute(task), time, random, storeFailures::add, (_, _) -> {}, Controller.Settings.DEFAULTS),
                 new FileMetadataStore(disk, Path.of("/controller")));
         register("first");
     }
@@ -59,8 +60,10 @@ class ControllerTest {
                 .setClusterId(image.clusterId())
                 .getBrokerBuilder()
                 .setIncarnation(incarnation);
-        controller.receive(
-                new BrokerLink() {
+        if (link != null) {
+            controller.disconnected(link);
+        }
+        link = new BrokerLink() {
                     private ClusterImage seen;
 
                     @Override
@@ -73,10 +76,10 @@ class ControllerTest {
 
                     @Override
                     public void close(MillraceException why) {
-                        throw why;
+                        assertThat(seen).as(why.getMessage()).isNotNull();
                     }
-                },
-                request.build());
+                };
+        controller.receive(link, request.build());
         time.settle();
     }
 

@@ -22,6 +22,7 @@ import io.millrace.broker.routing.Writes;
 import io.millrace.broker.volume.Volume;
 import io.millrace.controller.Controller;
 import io.millrace.controller.grpc.ControllerEndpoint;
+import io.millrace.controller.grpc.SocketProbe;
 import io.millrace.controller.store.FileMetadataStore;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.v1.BrokerAddress;
@@ -104,7 +105,7 @@ final class Node {
             throws IOException {
         Loop loop = loop("controller");
         Controller controller = Controller.takeOver(
-                new Controller.Environment(loop, pool("controller-store", 1), Clock.SYSTEM, random, Fatal::refuse),
+                new Controller.Environment(loop, pool("controller-store", 1), Clock.SYSTEM, random, Fatal::refuse, new SocketProbe(), Controller.Settings.DEFAULTS),
                 new FileMetadataStore(disk, volume.root().resolve("controller")));
         return new ControllerEndpoint(loop, controller);
     }

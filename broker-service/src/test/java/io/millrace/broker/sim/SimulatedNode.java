@@ -73,7 +73,7 @@ public final class SimulatedNode {
         Consumer<Exception> stop = cause -> fatal.add(cause.getMessage());
         volume = Volume.open(disk, ROOT, 0, random);
         ControllerTransport transport = new DirectTransport(Controller.takeOver(
-                new Controller.Environment(time, time, time, random, stop::accept),
+                new Controller.Environment(time, time, time, random, stop::accept, (_, _) -> {}, Controller.Settings.DEFAULTS),
                 new FileMetadataStore(disk, ROOT.resolve("controller"))));
         DiskSpace space = new DiskSpace(disk, time, ROOT, RESERVE_BYTES);
         Storage storage = new Storage(new OpenFiles(disk, 8), space, time, task -> flushWorker.execute(task), time);

@@ -29,13 +29,14 @@ import org.pcollections.TreePMap;
 public record ClusterImage(
         long version,
         String clusterId,
+        int featureLevel,
         long nextProducerId,
         PSortedMap<Integer, BrokerRecord> brokers,
         PSortedMap<String, TopicImage> topics,
         PSortedMap<String, String> liveIds) {
 
     public static final ClusterImage EMPTY =
-            new ClusterImage(0, "", 0, TreePMap.empty(), TreePMap.empty(), TreePMap.empty());
+            new ClusterImage(0, "", 1, 0, TreePMap.empty(), TreePMap.empty(), TreePMap.empty());
 
     public static ClusterImage of(Snapshot snapshot) {
         return EMPTY.apply(snapshot.getVersion(), snapshot.getRecordsList());
@@ -77,6 +78,26 @@ public record ClusterImage(
         return Invariant.present(topics.get(id), "topic");
     }
 
+    /** By name. */
+    public List<TopicImage> liveTopics() {
+        return liveIds.values().stream().map(this::topic).toList();
+    }
+
+    public BrokerRecord broker(int id) {
+        return Invariant.present(brokers.get(id), "broker");
+    }
+
+    /** Whether a broker is registered and not fenced. False for -1, which stands for no leader. */
+    public boolean isLive(int brokerId) {
+        BrokerRecord broker = brokers.get(brokerId);
+        return broker != null && !broker.getFenced();
+    }
+
+    /** Whether a broker is live and not stopping, and so may join an ISR or be handed a leadership. */
+    public boolean isActive(int brokerId) {
+        return isLive(brokerId) && !broker(brokerId).getStopping();
+    }
+
     public ClusterImage apply(Commit commit) {
         Invariant.check(commit.getVersion() == version + 1, "commits are applied in order");
         return apply(commit.getVersion(), commit.getRecordsList());
@@ -84,7 +105,7 @@ public record ClusterImage(
 
     /** Applies records and takes {@code newVersion}, which stays the same while a commit is being put together. */
     public ClusterImage apply(long newVersion, List<MetadataRecord> records) {
-        ClusterImage image = new ClusterImage(newVersion, clusterId, nextProducerId, brokers, topics, liveIds);
+        ClusterImage image = new ClusterImage(newVersion, clusterId, featureLevel, nextProducerId, brokers, topics, liveIds);
         for (MetadataRecord record : records) {
             image = image.apply(record);
         }
@@ -93,7 +114,7 @@ public record ClusterImage(
 
     public Snapshot toSnapshot() {
         Snapshot.Builder snapshot = Snapshot.newBuilder().setVersion(version);
-        snapshot.addRecordsBuilder().setCluster(ClusterRecord.newBuilder().setClusterId(clusterId));
+        snapshot.addRecordsBuilder().setCluster(ClusterRecord.newBuilder().setClusterId(clusterId).setFeatureLevel(featureLevel));
         snapshot.addRecordsBuilder()
                 .setProducerIds(ProducerIdsRecord.newBuilder().setNextId(nextProducerId));
         brokers.values().forEach(broker -> snapshot.addRecordsBuilder().setBroker(broker));
@@ -109,9 +130,9 @@ public record ClusterImage(
     private ClusterImage apply(MetadataRecord record) {
         return switch (record.getKindCase()) {
             case CLUSTER ->
-                new ClusterImage(version, record.getCluster().getClusterId(), nextProducerId, brokers, topics, liveIds);
+                new ClusterImage(version, record.getCluster().getClusterId(), Math.max(1, record.getCluster().getFeatureLevel()), nextProducerId, brokers, topics, liveIds);
             case PRODUCER_IDS ->
-                new ClusterImage(version, clusterId, record.getProducerIds().getNextId(), brokers, topics, liveIds);
+                new ClusterImage(version, clusterId, featureLevel, record.getProducerIds().getNextId(), brokers, topics, liveIds);
             case BROKER -> with(record.getBroker());
             case TOPIC -> with(record.getTopic());
             case PARTITION -> with(record.getPartition());
@@ -124,7 +145,7 @@ public record ClusterImage(
     private ClusterImage with(BrokerRecord broker) {
         return new ClusterImage(
                 version,
-                clusterId,
+                clusterId, featureLevel,
                 nextProducerId,
                 brokers.plus(broker.getAddress().getId(), broker),
                 topics,
@@ -148,6 +169,6 @@ public record ClusterImage(
     }
 
     private ClusterImage withTopics(PSortedMap<String, TopicImage> byId, PSortedMap<String, String> byName) {
-        return new ClusterImage(version, clusterId, nextProducerId, brokers, byId, byName);
+        return new ClusterImage(version, clusterId, featureLevel, nextProducerId, brokers, byId, byName);
     }
 }

@@ -52,7 +52,7 @@ final class FakeProduce implements StreamObserver<ProduceStreamRequest> {
     public void onNext(ProduceStreamRequest message) {
         synchronized (broker) {
             // Stragglers from older streams are left to PartitionSequencerTest, which can order them by seed.
-            if (broken || number != broker.produceStreams.get()) {
+            if (broken || (number != broker.produceStreams.get() && !broker.servesOldStreams)) {
                 return;
             }
             Fault fault = broker.produceFaults.get();

@@ -166,6 +166,8 @@ final class Sender implements Runnable {
         /** The lane waits for the answers on its stream before it takes another. */
         boolean isMoving;
 
+        boolean wasInTrouble;
+
         Lane(PartitionBuffer buffer) {
             this.buffer = buffer;
             this.route = routes.of(buffer.topic.name);
@@ -187,12 +189,18 @@ final class Sender implements Runnable {
             isMoving = !wanted.equals(stream);
             wanted.open(now);
             if (sequencer.isRecovering() || streams.isInTrouble(stream, now)) {
+                wasInTrouble = true;
                 route.hurry(now);
             }
             route.pollIfDue(now);
         }
 
         void answered(long serial, AttemptResult result) {
+            if (wasInTrouble && result instanceof AttemptResult.Written) {
+                // A broker that forwards may have found the new leader before a look-up did.
+                wasInTrouble = false;
+                route.hurry(now);
+            }
             sequencer.answered(
                     serial,
                     result instanceof AttemptResult.Refused refused

@@ -81,7 +81,6 @@ final class TopicRoute {
         }
     }
 
-    /** One poll is still due when the trouble is over, which finds the new leader that a detour has reached. */
     void pollIfDue(long now) {
         if (now >= pollAt) {
             synchronized (this) {

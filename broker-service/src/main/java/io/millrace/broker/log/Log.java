@@ -256,8 +256,9 @@ public final class Log {
         return start;
     }
 
-    public void expireProducers() {
-        contents.producers().expire(clock.wallMs());
+    /** Forgets idle producers, takes new ones from now on only below {@code allowance}, and returns how many are left. */
+    public int expireProducers(int allowance) {
+        return contents.producers().expire(clock.wallMs(), allowance);
     }
 
     /**

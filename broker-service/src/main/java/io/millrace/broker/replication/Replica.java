@@ -40,6 +40,7 @@ public final class Replica {
     private long repairAtMs = Long.MIN_VALUE;
     private String lastRepairProblem = "";
     private volatile long lag;
+    private volatile int producerCount;
     private volatile boolean repairable;
 
     private record Delivery(LeaderMessage message, InboundStream stream) {}
@@ -155,8 +156,13 @@ public final class Replica {
         context.loop.execute(this::review);
     }
 
+    /** How many producers the log remembered a moment ago. */
+    int producerCount() {
+        return producerCount;
+    }
+
     /** Does what the passing of time calls for. Call it on the loop, about once a second. */
-    void tend() {
+    void tend(int producerAllowance) {
         Role now = role;
         if (now == null || closing != null) {
             return;
@@ -164,7 +170,7 @@ public final class Replica {
         context.proposer.repeat();
         lag = now instanceof Leader leader ? leader.lag() : 0;
         if (context.stored.failure() == null) {
-            context.stored.log().expireProducers();
+            producerCount = context.stored.log().expireProducers(producerAllowance);
             now.tend();
             repair(now);
         }

@@ -6,6 +6,7 @@ import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Withdrawal;
 import java.util.ArrayList;
+import java.util.IntSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,8 @@ final class Upkeep {
     static final long PERIOD_MS = 1_000;
 
     private static final int STUCK_PERIODS = 10;
+    // At up to 400 bytes each.
+    private static final int MAX_PRODUCERS = 500_000;
 
     private final Loop loop;
     private final Storage storage;
@@ -44,11 +47,12 @@ final class Upkeep {
     void run(LocalState state) {
         Map<Loop, List<Replica>> byShard = new LinkedHashMap<>();
         state.replicas().forEach(replica -> byShard.computeIfAbsent(replica.loop(), _ -> new ArrayList<>()).add(replica));
+        int producerAllowance = producerAllowance(state);
         missed.forEach((shard, periods) -> {
             List<Replica> replicas = byShard.get(shard);
             if (replicas != null && periods.getAndIncrement() == 0) {
                 shard.execute(() -> {
-                    replicas.forEach(Replica::tend);
+                    replicas.forEach(replica -> replica.tend(producerAllowance));
                     periods.set(0);
                 });
             }
@@ -58,6 +62,12 @@ final class Upkeep {
             scrubbing = true;
             loop.offload(storage.catchUpWorkers(), scrubber::step, () -> scrubbing = false, _ -> scrubbing = false);
         }
+    }
+
+    /** Once the broker remembers too many producers, only partitions below an equal share take new ones. */
+    private static int producerAllowance(LocalState state) {
+        IntSummaryStatistics counts = state.replicas().mapToInt(Replica::producerCount).summaryStatistics();
+        return counts.getSum() < MAX_PRODUCERS ? MAX_PRODUCERS : (int) (MAX_PRODUCERS / counts.getCount());
     }
 
     /** Stores an image that only changed leaders, which a failover must not wait for. */

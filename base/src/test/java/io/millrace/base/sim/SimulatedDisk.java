@@ -45,6 +45,17 @@ public final class SimulatedDisk implements Disk {
         changesUntilCrash = changes;
     }
 
+    /** Whether {@link SimulatedCrash} was thrown, which a future may have swallowed. */
+    public boolean hasCrashed() {
+        return crashed;
+    }
+
+    public void throwIfCrashed() {
+        if (crashed) {
+            throw new SimulatedCrash();
+        }
+    }
+
     /** Ends the process as {@code kill -9} does: files close, and the page cache stays. */
     public void killProcess() {
         process++;

@@ -17,13 +17,10 @@ import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.Storage;
 import io.millrace.broker.replication.WriteOutcome;
-import io.millrace.broker.routing.Administration;
 import io.millrace.broker.routing.Core;
-import io.millrace.broker.routing.Descriptions;
 import io.millrace.broker.routing.PartitionCursor;
 import io.millrace.broker.routing.PartitionWrite;
-import io.millrace.broker.routing.Reads;
-import io.millrace.broker.routing.Writes;
+import io.millrace.broker.routing.PeerCalls;
 import io.millrace.broker.volume.Volume;
 import io.millrace.controller.BrokerLink;
 import io.millrace.controller.Controller;
@@ -84,11 +81,14 @@ public final class SimulatedNode {
                 .build();
         Membership membership =
                 new Membership(time, transport, new Membership.Local(broker, volume, space, replicas), stop::accept);
-        core = new Core(
-                new Writes(replicas, time, random),
-                new Reads(replicas, time, time, time),
-                new Administration(replicas, transport),
-                new Descriptions(replicas, membership::controllerEpoch));
+        PeerCalls alone = (_, _) -> {
+            throw new AssertionError("a lone broker called a peer");
+        };
+        core = Core.start(
+                new Core.Environment(time, time, random, time, time, alone, 0),
+                replicas,
+                transport,
+                membership::controllerEpoch);
         replicas.start();
         membership.start();
         time.settle();
@@ -151,7 +151,7 @@ public final class SimulatedNode {
                 name, Cursor.newBuilder().setOffset(topic.replica(0).log().startOffset()));
         List<String> values = new ArrayList<>();
         while (cursor.offset() < topic.replica(0).highWatermark().offset()) {
-            for (RecordBatch batch : Batches.in(cursor.read(10_000).batches())) {
+            for (RecordBatch batch : Batches.in(await(cursor.read(10_000)).batches())) {
                 for (RecordCursor record = batch.records(); record.next(); ) {
                     if (record.offset() >= cursor.offset()) {
                         values.add(new String(record.array(), record.valueStart(), record.valueLength(), UTF_8));

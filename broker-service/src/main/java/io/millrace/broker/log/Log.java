@@ -41,6 +41,7 @@ public final class Log {
     // The last segment ends in damage, so appends must not follow it.
     private boolean mustRoll;
     private boolean flushing;
+    private final boolean skippedDamage;
 
     private Log(OpenFiles files, Clock clock, LogRecovery.Result recovered) throws IOException {
         this.files = files;
@@ -55,6 +56,7 @@ public final class Log {
         epochMark = EpochMark.recover(files.disk(), contents.directory(), contents.endOffset());
         checkpointFiles = recovered.checkpointFiles();
         mustRoll = recovered.endsInDamage();
+        skippedDamage = recovered.skippedDamage();
     }
 
     /** Lays out an empty log in a directory that exists. The caller syncs the directory. */
@@ -87,6 +89,11 @@ public final class Log {
 
     public long flushedOffset() {
         return flushedOffset;
+    }
+
+    /** Whether recovery could not read batches that no checkpoint covers, so that their retries would pass for new. */
+    public boolean mayHaveForgottenBatches() {
+        return skippedDamage && contents.firstDamage().isPresent();
     }
 
     public long committedOffset() {
@@ -295,7 +302,7 @@ public final class Log {
                         new FlushMark(
                                 contents.endOffset(),
                                 last == null ? -1 : last.baseOffset(),
-                                last == null ? 0 : last.sizeBytes()),
+                                last == null ? 0 : last.sizeBytes(), contents.epochs()),
                         markFile,
                         checkpoint,
                         indexes,

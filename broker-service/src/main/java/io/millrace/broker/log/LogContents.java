@@ -2,6 +2,7 @@ package io.millrace.broker.log;
 
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
+import io.millrace.internal.v1.EpochStart;
 import java.lang.System.Logger;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -81,6 +82,15 @@ final class LogContents {
         segment.admit(batch, nowMs);
         sizeBytes = sizeBytes() + batch.sizeInBytes();
         endOffset = Math.max(endOffset, batch.nextOffset());
+    }
+
+    /** Notes the epochs of {@code known} that begin below {@code offset}, for batches that recovery cannot read. */
+    void admitEpochs(EpochHistory known, long offset) {
+        for (EpochStart start : known.starts()) {
+            if (start.getOffset() < offset && start.getLeaderEpoch() > epochs.latestEpoch()) {
+                epochs = epochs.withBatch(start.getLeaderEpoch(), start.getOffset());
+            }
+        }
     }
 
     /** Takes the segments and the end that recovery arrived at. */

@@ -42,8 +42,9 @@ final class LogRecovery {
     private final List<Segment> segments = new ArrayList<>();
     private long endOffset;
     private boolean endsInDamage;
+    private boolean skippedDamage;
 
-    record Result(LogContents contents, Checkpoint checkpoint, List<Long> checkpointFiles, boolean endsInDamage) {}
+    record Result(LogContents contents, Checkpoint checkpoint, List<Long> checkpointFiles, boolean endsInDamage, boolean skippedDamage) {}
 
     LogRecovery(OpenFiles files, Path directory, int maxLeaderEpoch, long nowMs) throws IOException {
         this.files = files;
@@ -68,9 +69,9 @@ final class LogRecovery {
 
     Result run() throws IOException {
         try {
-            if (contents.epochs().latestEpoch() > maxLeaderEpoch) {
-                throw new IOException(directory + " holds leader epoch "
-                        + contents.epochs().latestEpoch() + ", which is newer than the cluster's metadata");
+            int latestEpoch = Math.max(contents.epochs().latestEpoch(), mark.epochs().latestEpoch());
+            if (latestEpoch > maxLeaderEpoch) {
+                throw new IOException(directory + " holds leader epoch " + latestEpoch + ", which is newer than the cluster's metadata");
             }
             // A killed process can leave names that are visible but not durable, and all below relies on them.
             disk.syncDirectory(directory);
@@ -85,7 +86,7 @@ final class LogRecovery {
             throw e;
         }
         contents.recovered(segments, endOffset);
-        return new Result(contents, checkpoint, checkpointFiles, endsInDamage);
+        return new Result(contents, checkpoint, checkpointFiles, endsInDamage, skippedDamage);
     }
 
     private void recoverSegments() throws IOException {
@@ -115,9 +116,15 @@ final class LogRecovery {
         reportGap(flushedOffset);
     }
 
+    private void skip(Damage damage) {
+        contents.report(damage);
+        contents.admitEpochs(mark.epochs(), damage.nextReadable());
+        skippedDamage |= damage.nextReadable() > checkpoint.getEndOffset();
+    }
+
     private void reportGap(long upTo) {
         if (upTo > endOffset) {
-            contents.report(new Damage(endOffset, upTo, "their segment file is missing"));
+            skip(new Damage(endOffset, upTo, "their segment file is missing"));
             endOffset = upTo;
             endsInDamage = true;
         }
@@ -162,7 +169,7 @@ final class LogRecovery {
                 resumeAt = sound.offset();
                 position = sound.position();
             }
-            contents.report(new Damage(segment.nextOffset(), resumeAt, problem));
+            skip(new Damage(segment.nextOffset(), resumeAt, problem));
             segment.admitDamage(resumeAt, position, nowMs);
         }
     }
@@ -203,7 +210,8 @@ final class LogRecovery {
                 continue;
             }
             if (batch.leaderEpoch() < Math.max(0, contents.epochs().latestEpoch())
-                    || batch.leaderEpoch() > maxLeaderEpoch) {
+                    || batch.leaderEpoch() > maxLeaderEpoch
+ || mark.contradicts(batch.baseOffset(), batch.leaderEpoch())) {
                 return "a batch has an impossible leader epoch";
             }
             if (distrustPageCache) {

@@ -119,7 +119,7 @@ public final class LogSurgery {
             Flush.noteFailedSync(disk, directory, e);
             throw e;
         }
-        ByteBuffer mark = new FlushMark(offset, lastBase, position).toBytes();
+        ByteBuffer mark = new FlushMark(offset, lastBase, position, contents.epochs()).toBytes();
         try {
             WholeFiles.replace(disk, directory.resolve(FlushMark.FILE_NAME), mark);
         } catch (DiskFullException _) {

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class Leader implements Role {
     // A hand-over waits this long for the followers to catch up, and keeps writes waiting twice as long at most.
     private static final long DRAIN_MS = 1_000;
+    private static final long REPAIR_WAIT_MS = 60_000;
     private static final int NOBODY = -1;
 
     private final ReplicaContext replica;
@@ -33,6 +34,7 @@ final class Leader implements Role {
     private final EpochHistory history;
     // The log end that this leader was elected with.
     private final long epochStart;
+    private final long electedAtMs;
     private final HighWatermark highWatermark;
     private final Map<Integer, Feed> feeds = new TreeMap<>();
     private final OffsetWaiters awaitingCommit = new OffsetWaiters();
@@ -48,6 +50,7 @@ final class Leader implements Role {
         this.replica = replica;
         this.traffic = traffic;
         log = replica.stored.log();
+        electedAtMs = replica.nowMs();
         int epoch = replica.assignment.leaderEpoch();
         history = log.reader().epochs().withBatch(epoch, log.endOffset());
         epochStart = history.starts().getLast().getOffset();
@@ -180,6 +183,10 @@ final class Leader implements Role {
     private @Nullable MillraceException refusal(Acks acks) {
         MillraceException failure = replica.stored.failure();
         Assignment assignment = replica.assignment;
+        if (failure == null && awaitsRepair()) {
+            return new MillraceException(
+                    ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, replica.name + " is being repaired; retry");
+        }
         if (failure != null || assignment.hasQuorum() || !waitsForCommit(acks)) {
             return failure;
         }
@@ -190,6 +197,11 @@ final class Leader implements Role {
                                 + " in-sync replicas that a write needs; retry when its brokers are back")
                 .with("in_sync_replicas", inSync)
                 .with("min_in_sync_replicas", assignment.minInSync());
+    }
+
+    /** A retry of a batch that the log has forgotten would be stored twice, so writes wait a while for the repair. */
+    private boolean awaitsRepair() {
+        return log.mayHaveForgottenBatches() && !feeds.isEmpty() && replica.nowMs() - electedAtMs < REPAIR_WAIT_MS;
     }
 
     private static boolean waitsForCommit(Acks acks) {

@@ -194,6 +194,27 @@ class LogDamageTest {
     }
 
     @Test
+    void theEpochsOfSyncedBatchesOutliveAnyFlippedBit() throws IOException {
+        for (int bit = 0; bit < 8 * RecordBatch.HEADER_BYTES; bit++) {
+            LogRig rig = new LogRig(1);
+            rig.append(LogRig.batch("a"));
+            int batchBytes = (int) rig.log.reader().sizeBytes();
+            rig.epoch = 2;
+            rig.append(LogRig.batch("b"));
+            rig.epoch = 7;
+            rig.append(LogRig.batch("c"));
+            rig.flush(false, 0);
+            EpochHistory before = rig.log.reader().epochs();
+
+            rig.disk.flipBit(rig.files(LogFile.SEGMENT).getFirst(), batchBytes + bit / 8, bit % 8);
+            rig.restartAfterKill();
+
+            assertThat(rig.log.reader().epochs()).as("bit %d", bit).isEqualTo(before);
+            assertThat(rig.log.mayHaveForgottenBatches()).as("bit %d", bit).isTrue();
+        }
+    }
+
+    @Test
     void aBatchInsideADamagedRecordIsNotTakenForPartOfTheLog() throws IOException {
         LogRig rig = new LogRig(1);
         RecordBatch inner = LogRig.batch("smuggled");

@@ -33,6 +33,7 @@ final class Brokers {
 
     // With the silence before it, this is the 3 s after which the controller fences a broker.
     private static final long CHECK_TIMEOUT_NANOS = 2_500 * Nanos.MILLISECOND;
+    private static final long LONGEST_CHECK_TIMEOUT_NANOS = 30 * Nanos.SECOND;
     private static final long LONGEST_CHECK_PAUSE_NANOS = 10 * Nanos.SECOND;
     private static final Executor CHECKERS = Executors.newCachedThreadPool(check -> {
         Thread thread = new Thread(check, "millrace-address-check");
@@ -53,6 +54,10 @@ final class Brokers {
         int brokerId;
         boolean trusted;
         boolean checking;
+        /** When a socket that was in use last failed its check by silence, and how long the next check may take. */
+        long silentAt;
+
+        long patienceNanos = CHECK_TIMEOUT_NANOS;
 
         Link(Connection connection, int brokerId) {
             this.connection = connection;
@@ -231,13 +236,17 @@ final class Brokers {
             // gRPC logs a warning for each name that does not resolve, which is normal outside the cluster's network.
             connection.address().resolve();
             CompletableFuture<LookupTopicResponse> answer =
-                    connection.call(BrokerServiceGrpc.getLookupTopicMethod(), request, CHECK_TIMEOUT_NANOS);
+                    connection.call(BrokerServiceGrpc.getLookupTopicMethod(), request, patience(link));
             learn(connection, request.getTopic(), answer.join());
         } catch (RuntimeException e) {
             MillraceException failure = GrpcErrors.fromThrowable(e);
             if (Failures.isUnanswered(failure)) {
+                boolean isSilent = failure.code() == Status.Code.DEADLINE_EXCEEDED;
+                if (isSilent) {
+                    growPatience(link);
+                }
                 distrust(connection);
-                if (failure.code() == Status.Code.DEADLINE_EXCEEDED) {
+                if (isSilent) {
                     connection.abandonSocket();
                 }
             }
@@ -251,6 +260,21 @@ final class Brokers {
                     link.checks.failed(Nanos.now());
                 }
             }
+        }
+    }
+
+    private synchronized long patience(Link link) {
+        if (Nanos.now() - link.silentAt > 4 * link.patienceNanos) {
+            link.patienceNanos = CHECK_TIMEOUT_NANOS;
+        }
+        return link.trusted ? link.patienceNanos : CHECK_TIMEOUT_NANOS;
+    }
+
+    /** On a slow line a check waits behind a large batch, which would never arrive if it were always given up. */
+    private synchronized void growPatience(Link link) {
+        if (link.trusted) {
+            link.silentAt = Nanos.now();
+            link.patienceNanos = Math.min(2 * link.patienceNanos, LONGEST_CHECK_TIMEOUT_NANOS);
         }
     }
 

@@ -67,6 +67,9 @@ final class Prefetcher {
             feeds.addLast(feed);
             FetchResponse response = feed.poll(now);
             if (response != null) {
+                if (response.getForwarded() && brokers.ways().direct().containsKey(feed.brokerId)) {
+                    route.hurry(now);
+                }
                 return response;
             }
         }

@@ -38,6 +38,7 @@ final class ProduceStream {
     private @Nullable MillraceException outage;
     private long nextId;
     private boolean hasAnswered;
+    private boolean wasForwarded;
     private boolean wasIdle = true;
     /** The last time that the broker answered, or had nothing to answer. */
     private long heardAt;
@@ -82,6 +83,11 @@ final class ProduceStream {
 
     boolean hasAnswered() {
         return hasAnswered;
+    }
+
+    /** Returns whether the broker passed the last request that it answered on to another. */
+    boolean wasForwarded() {
+        return wasForwarded;
     }
 
     boolean isSilentFor(long nanos, long now) {
@@ -144,6 +150,7 @@ final class ProduceStream {
                 heardAt = now;
                 outage = null;
                 hasAnswered = true;
+                wasForwarded = response.getResponse().getForwarded();
                 backoff.succeeded();
                 request.onAnswer.accept(AttemptResult.of(response, request.partitions));
             }

@@ -71,12 +71,13 @@ final class ProduceStreams {
         }
     }
 
-    /** Returns whether a stream has broken or fallen silent, or has just begun a detour round its leader. */
+    /** Returns whether there are signs that the stream's partitions have, or will soon have, another leader. */
     boolean isInTrouble(ProduceStream stream, long now) {
+        boolean isDirect = brokers.ways().direct().containsKey(stream.leader);
         return stream.leader == TopicRoute.NO_BROKER
                 || stream.outage() != null
                 || stream.isSilentFor(Brokers.SILENCE_NANOS, now)
-                || (!stream.hasAnswered() && !brokers.ways().direct().containsKey(stream.leader));
+                || (isDirect ? stream.wasForwarded() : !stream.hasAnswered());
     }
 
     void close() {

@@ -30,6 +30,16 @@ class ClusterProducerTest extends ClusterFixture {
         checkAllWritten();
     }
 
+    @Test
+    void aForwardedWriteRefreshesTheRoute() {
+        Producer producer = settledProducer();
+
+        cluster.lead(1, 2);
+
+        awaitWritesThrough(producer, 1, 2);
+        checkAllWritten();
+    }
+
     /** Without acks there are no sequences, so nothing but the producer's care keeps the order. */
     @ParameterizedTest(name = "seed {0}, {1}")
     @CsvSource({"1, ACKS_ALL", "2, ACKS_NONE", "3, ACKS_NONE"})

@@ -140,7 +140,8 @@ final class FakeNode extends BrokerServiceGrpc.BrokerServiceImplBase implements 
                         .map(PackedBatch::getPartition)
                         .toList();
                 partitions.forEach(batchesByPartition::incrementAndGet);
-                if (partitions.stream().anyMatch(partition -> cluster.leader(partition) != id)) {
+                appends.forwards = partitions.stream().anyMatch(partition -> cluster.leader(partition) != id);
+                if (appends.forwards) {
                     LockSupport.parkNanos(FORWARDING_NANOS);
                 }
                 ErrorReason reason = obstacle(partitions);

@@ -47,8 +47,8 @@ final class Prefetcher {
         this.positions = positions;
         this.options = options;
         this.wakeReader = wakeReader;
-        this.route = new TopicRoute(
-                calls, positions.topic, options.rack, calls.timeoutNanos(), answer -> wakeReader.run());
+        this.route =
+                new TopicRoute(calls, positions.topic, options.rack, calls.timeoutNanos(), answer -> wakeReader.run());
         Calls.await(route.lookUp());
     }
 
@@ -141,7 +141,9 @@ final class Prefetcher {
         for (Feed feed : feeds) {
             isQuiet |= feed.isSilentSince(now - Brokers.SILENCE_NANOS);
         }
-        if (now >= polledRouteAt + (isQuiet && brokers.areSeveral() ? Brokers.SILENCE_NANOS : options.probeIntervalNanos)) {
+        if (now
+                >= polledRouteAt
+                        + (isQuiet && brokers.areSeveral() ? Brokers.SILENCE_NANOS : options.probeIntervalNanos)) {
             polledRouteAt = now;
             route.poll();
         }

@@ -83,6 +83,7 @@ final class TopicRoutes {
     }
 
     private TopicRoute newRoute(String topic) {
-        return new TopicRoute(calls, topic, "", options.requestTimeoutNanos, route -> accumulator.updateRoute(topic, route));
+        return new TopicRoute(
+                calls, topic, "", options.requestTimeoutNanos, route -> accumulator.updateRoute(topic, route));
     }
 }

@@ -168,7 +168,8 @@ class ClusterProducerTest extends ClusterFixture {
             until(() -> {
                 send(producer, 1).join();
                 send(producer, 2).join();
-                return other.node(1).lookups.get() > 3 && cluster.node(1).lookups.get() > 3;
+                return other.node(1).lookups.get() > 3
+                        && cluster.node(1).lookups.get() > 3;
             });
 
             assertThat(other.node(1).batchesByPartition.get(1)).isZero();

@@ -30,7 +30,8 @@ class ClusterReaderTest extends ClusterFixture {
 
         cluster.lead(1, 2);
 
-        readUntil(reader, () -> cluster.node(2).streams(1, 2) && !cluster.node(1).streams(1));
+        readUntil(
+                reader, () -> cluster.node(2).streams(1, 2) && !cluster.node(1).streams(1));
     }
 
     @Test
@@ -130,7 +131,8 @@ class ClusterReaderTest extends ClusterFixture {
         readAll(client.reader(TOPIC, reading.build()));
 
         Reader impatient = client.reader(
-                TOPIC, reading.partitions(1).retryTimeout(Duration.ofMillis(200)).build());
+                TOPIC,
+                reading.partitions(1).retryTimeout(Duration.ofMillis(200)).build());
         MillraceException failure = assertThrows(MillraceException.class, () -> impatient.poll(ENDLESS));
 
         assertThat(failure.code()).isEqualTo(Status.Code.UNAVAILABLE);
@@ -143,7 +145,8 @@ class ClusterReaderTest extends ClusterFixture {
         Reader reader = settledReader();
 
         IntStream.range(0, 1_800).forEach(i -> append(i % 3, 10_000));
-        until(() -> cluster.logs.fetches.stream().allMatch(FakeFetch::isBlocked) && reader.prefetchedBytes() >= 100_000);
+        until(() ->
+                cluster.logs.fetches.stream().allMatch(FakeFetch::isBlocked) && reader.prefetchedBytes() >= 100_000);
 
         assertThat(reader.prefetchedBytes()).isLessThan(400_000);
         readAll(reader);

@@ -61,6 +61,7 @@ final class Faults {
             case BREAK_STREAMS -> network.breakStreams(stream -> stream.touches(broker.id) && !world.oneIn(3));
             case SLOW_THREADS -> withProcess(broker, this::slowDown);
             case FULL_DISK -> fill(broker.disk());
+            case FAILED_FSYNC -> failFsync(broker);
             case FLIP_BIT -> flipBit(broker, partition);
             case PAUSE_CONTROLLER -> pause(controllers.process());
             case RESTART_CONTROLLER -> restartController();
@@ -73,7 +74,7 @@ final class Faults {
         }
     }
 
-    /** Undoes every fault. Nothing is restarted that is running, so the cluster has to recover unaided. */
+    /** Undoes every fault and starts what is down. The cluster has to do the rest unaided. */
     void heal() {
         world.note("healing");
         healed = true;
@@ -249,6 +250,16 @@ final class Faults {
     private void fill(SimulatedDisk disk) {
         disk.leaveFree(world.oneIn(2) ? world.delay(300) : RunningBroker.RESERVE_BYTES + world.delay(500));
         later(disk::addAmpleSpace);
+    }
+
+    /** A replica stays failed until its broker is restarted, so this fault ends with a restart. */
+    private void failFsync(BrokerHost broker) {
+        SimulatedDisk disk = broker.disk();
+        disk.failNextSync(file -> file.toString().endsWith(".log"));
+        later(() -> {
+            disk.failNextSync(_ -> false);
+            kill(broker);
+        });
     }
 
     private void flipBit(BrokerHost broker, PartitionHistory partition) {

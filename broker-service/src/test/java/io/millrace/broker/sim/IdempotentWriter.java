@@ -5,6 +5,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.AppendResult;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.v1.Acks;
 import io.millrace.v1.ErrorReason;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -86,7 +87,7 @@ final class IdempotentWriter implements Client {
         List<BrokerHost> claimants = cluster.brokers.stream()
                 .filter(broker -> broker.leads(partition))
                 .toList();
-        return world.anyOf(!claimants.isEmpty() ? claimants : cluster.brokers);
+        return world.anyOf(goesToLeader && !claimants.isEmpty() ? claimants : cluster.brokers);
     }
 
     private void send(Batch batch) {
@@ -101,7 +102,7 @@ final class IdempotentWriter implements Client {
         if (goesToLeader) {
             broker.append(partition, bytes, answer);
         } else {
-            broker.append(partition, bytes, answer);
+            broker.write(partition, bytes, Acks.ACKS_ALL, answer);
         }
         world.after(timeoutMs, () -> {
             if (!batch.acknowledged) {

@@ -1,5 +1,6 @@
 package io.millrace.broker.sim;
 
+import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.base.Uuids;
 import io.millrace.base.sim.SimulatedDisk;
@@ -18,6 +19,9 @@ import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.Slot;
 import io.millrace.broker.replication.Storage;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.broker.routing.Core;
+import io.millrace.broker.routing.PartitionWrite;
+import io.millrace.broker.routing.PeerCalls;
 import io.millrace.broker.volume.Volume;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.v1.Acks;
@@ -46,13 +50,16 @@ final class RunningBroker {
     final String incarnation;
     final Replicas replicas;
     final Membership membership;
+    final Core core;
     /** Where the calls of clients come in. */
     final Loop door;
 
     private final SimulatedNetwork network;
     private final IntFunction<RunningBroker> peers;
 
-    record Options(String rack, int shards, long moveBytesPerSecond) {}
+    record Options(String rack, int shards, long moveBytesPerSecond) {
+        static final Options DEFAULTS = new Options("", 1, 100 << 20);
+    }
 
     /**
      * What a broker runs on and talks to.
@@ -86,6 +93,7 @@ final class RunningBroker {
         DiskSpace space = new DiskSpace(around.disk(), process, ROOT, RESERVE_BYTES);
         Loop metadata = process.newLoop();
         PeerNetwork replication = (peer, responses) -> connect(peer, responses, other -> other.replicas::accept);
+        PeerCalls calls = (peer, responses) -> connect(peer, responses, other -> other.core.peers()::accept);
         replicas = new Replicas(
                 new Replicas.Environment(
                         metadata,
@@ -98,6 +106,12 @@ final class RunningBroker {
                 volume);
         membership = new Membership(
                 metadata, controller, new Membership.Local(broker, volume, space, replicas), around.fatal()::accept);
+        core = Core.start(
+                new Core.Environment(
+                        process.newLoop(), process, random, process.newPool(), process.newPool(), calls, id),
+                replicas,
+                controller,
+                membership::controllerEpoch);
         replicas.start();
         membership.start();
     }
@@ -118,12 +132,32 @@ final class RunningBroker {
                         () -> answer.accept(new WriteOutcome.NotWritten(LocalState.notServing()))));
     }
 
+    /** Writes as a client's call does, wherever the leader is. */
+    void write(PartitionHistory partition, RecordBatch batch, Acks acks, Consumer<WriteOutcome> answer) {
+        door.execute(() -> {
+            LocalTopic topic;
+            try {
+                topic = core.writes().topic(partition.topicName, partition.topicId);
+            } catch (MillraceException why) {
+                answer.accept(new WriteOutcome.NotWritten(why));
+                return;
+            }
+            core.writes()
+                    .append(
+                            topic,
+                            List.of(new PartitionWrite(partition.index, List.of(batch))),
+                            acks,
+                            outcomes -> answer.accept(outcomes.getFirst()));
+        });
+    }
+
     /** Stops as on SIGTERM, and then runs {@code exit}. */
     void stop(Runnable exit) {
         Executor main = process.newWorker();
         main.execute(() -> {
             var _ = membership
                     .leave()
+                    .thenCompose(_ -> core.writes().drain())
                     .thenCompose(_ -> replicas.close())
                     .whenComplete((durable, failure) -> main.execute(() -> {
                         if (failure != null) {
@@ -139,15 +173,7 @@ final class RunningBroker {
 
     private CompletableFuture<ByteBuffer> readFromPeer(
             BrokerRecord peer, String topicId, int partition, long offset, int maxBytes) {
-        RunningBroker other = peers.apply(peer.getAddress().getId());
-        CompletableFuture<ByteBuffer> read = new CompletableFuture<>();
-        door.schedule(3_000, () -> read.completeExceptionally(LocalState.notServing()));
-        if (other != null) {
-            other.door.execute(() -> {
-                var _ = other.replicas.readCommitted(topicId, partition, offset, maxBytes).thenAccept(read::complete);
-            });
-        }
-        return read;
+        return core.repairSource().read(peer, topicId, partition, offset, maxBytes);
     }
 
     private void markCleanStop() {

@@ -105,6 +105,10 @@ final class Simulation {
         if (world.oneIn(2)) {
             clients.add(new IdempotentWriter(cluster, partition, "packed" + clients.size(), world.oneIn(2)));
         }
+        if (!world.oneIn(4)) {
+            clients.add(new PlainWriter(cluster, partition, "plain" + clients.size()));
+        }
+        clients.add(new PositionedReader(cluster, partition, "reader" + clients.size()));
     }
 
     /** A few kinds of fault, often, find more than all kinds seldom. */

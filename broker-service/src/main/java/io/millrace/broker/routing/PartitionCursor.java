@@ -56,6 +56,14 @@ public final class PartitionCursor {
         maxBatchBytes = route.topic().image().spec().getMaxBatchBytes();
         offset = start.getOffset();
         leaderEpoch = start.hasLeaderEpoch() ? OptionalInt.of(start.getLeaderEpoch()) : OptionalInt.empty();
+        if (start.getLeaderEpoch() > route.epoch() && route.image().brokers().size() > 1) {
+            // This broker may be the one that is behind, and cannot always find out.
+            throw new MillraceException(
+                            ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
+                            "leader_epoch is " + start.getLeaderEpoch() + ", but this broker knows of epochs 0 to "
+                                    + route.epoch() + " only; retry, or ask another broker")
+                    .with("field", "leader_epoch");
+        }
         if (start.getLeaderEpoch() < 0 || start.getLeaderEpoch() > route.epoch()) {
             throw MillraceException.invalidField(
                     "leader_epoch",

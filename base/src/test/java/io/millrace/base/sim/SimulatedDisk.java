@@ -107,6 +107,15 @@ public final class SimulatedDisk implements Disk {
         });
     }
 
+    public int syncedSize(Path file) throws IOException {
+        return content(file).syncedSize();
+    }
+
+    /** Flips a bit below {@link #syncedSize} and, unlike {@link #flipBit}, leaves the rest of the file unsynced. */
+    public void decay(Path file, int position, int bit) throws IOException {
+        content(file).decay(position, bit);
+    }
+
     public long usedBytes() {
         return root.usedBytes();
     }

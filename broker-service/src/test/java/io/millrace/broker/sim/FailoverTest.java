@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.broker.routing.Reads;
 import io.millrace.internal.v1.ReplicateResponse;
 import io.millrace.internal.v1.SessionRequest;
+import io.millrace.v1.Cursor;
 import io.millrace.v1.Durability;
 import io.millrace.v1.ErrorReason;
 import java.io.IOException;
@@ -52,7 +54,7 @@ class FailoverTest extends ClusterScenario {
         a.startIfDown();
         b.startIfDown();
         world.advance(20_000);
-        assertThat(partition.record().getLeader()).isNegative();
+        assertThat(cluster.brokers).noneMatch(broker -> broker.leads(partition));
 
         assertHealsTo("on all three", "on two");
     }
@@ -73,6 +75,7 @@ class FailoverTest extends ClusterScenario {
         b.startIfDown();
         until("a request to admit the follower", delayed::get);
         b.wipe();
+        until("the broker to be fenced", () -> cluster.image().broker(b.id).getFenced());
         b.startIfDown();
         until("the wiped broker's return", () -> b.running().replicas.state().isServing());
         assertThat(leader()).isSameAs(a);
@@ -131,6 +134,19 @@ class FailoverTest extends ClusterScenario {
         assertThat(stale).isNotDone();
         assertHealsTo("before", "after", "later");
         assertThat(cluster.await(stale)).isInstanceOf(WriteOutcome.Unknown.class);
+    }
+
+    @Timings
+    void aBrokerThatIsBehindTellsAReaderToRetry(long seed) {
+        start(seed, threeReplicas());
+        cut(a, controllerHost());
+        untilLeaderIsNot(a);
+        write("in a later epoch");
+        Cursor saved = Cursor.newBuilder().setOffset(1).setLeaderEpoch(1).build();
+        Reads reads = a.running().core.reads();
+
+        NodeScenario.refusal(
+                ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, () -> reads.open(reads.topic("t", ""), List.of(saved)));
     }
 
     @Timings

@@ -269,11 +269,11 @@ final class Faults {
         }
         Path segment = world.anyOf(segments);
         try {
-            int size = (int) broker.disk().size(segment);
+            int size = broker.disk().syncedSize(segment);
             if (size > 0 && budget.tryDamage(broker.id, partition)) {
                 int position = world.random.nextInt(size);
                 world.note("flipping a bit of byte " + position + " of " + size + " in " + segment.getFileName());
-                broker.disk().flipBit(segment, position, world.random.nextInt(8));
+                broker.disk().decay(segment, position, world.random.nextInt(8));
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);

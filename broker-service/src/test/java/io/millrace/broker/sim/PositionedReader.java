@@ -7,6 +7,7 @@ import io.millrace.broker.routing.PartitionCursor;
 import io.millrace.broker.routing.Reads;
 import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
+import java.nio.ByteBuffer;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
@@ -53,7 +54,7 @@ final class PositionedReader implements Client {
         broker.door.execute(() -> {
             var _ = broker.core
                     .freshness()
-                    .attempt(() -> open().read(maxBytes))
+                    .attempt(() -> open().read(maxBytes).thenApply(PositionedReader::copyOf))
                     .whenComplete((chunk, failure) -> world.after(0, () -> {
                         if (failure == null) {
                             take(chunk);
@@ -73,6 +74,12 @@ final class PositionedReader implements Client {
         act();
         return Optional.of(name + " is stuck at offset " + saved.getOffset() + " of " + partition.describe()
                 + "; its last problem: " + lastProblem);
+    }
+
+    /** A chunk's bytes last only until the thread's next read. */
+    private static PartitionCursor.Chunk copyOf(PartitionCursor.Chunk chunk) {
+        ByteBuffer bytes = ByteBuffer.allocate(chunk.batches().remaining()).put(chunk.batches());
+        return new PartitionCursor.Chunk(bytes.flip(), chunk.highWatermark(), chunk.logStartOffset(), chunk.forwarded());
     }
 
     private PartitionCursor open() {

@@ -32,8 +32,8 @@ import java.util.function.Function;
 /**
  * Manages topics and describes the cluster. It is thread-safe, and works until its client is closed.
  *
- * <p>Every call blocks, for the client's call timeout at most, and fails with a {@link MillraceException}. Calls are
- * not retried. After {@code UNAVAILABLE} or {@code DEADLINE_EXCEEDED} a change may or may not have been made; {@link
+ * <p>Every call blocks, for the client's call timeout at most, and fails with a {@link MillraceException}. Lists,
+ * descriptions and applies move on to another broker if one fails; other changes are sent once. After {@code UNAVAILABLE} or {@code DEADLINE_EXCEEDED} a change may or may not have been made; {@link
  * #applyTopic(String, TopicSpec)} is always safe to repeat.
  *
  * <pre>{@code

@@ -33,6 +33,7 @@ final class CommitQueue {
     private final Queue<Request> waiting = new ArrayDeque<>();
     private volatile ClusterImage image;
     private boolean committing;
+    private boolean failed;
     private @Nullable MillraceException halt;
 
     interface Listener {
@@ -73,9 +74,33 @@ final class CommitQueue {
         commitNext();
     }
 
-    /** Refuses every later decision. */
-    void halt(MillraceException why) {
-        halt = why;
+    /**
+     * Refuses every later decision, since a broker has seen newer metadata. That is a loss only if no successor wrote
+     * it, so {@code told} gets {@code lost} or a refusal that sends the broker on to the successor.
+     */
+    void haltAsOutdated(MillraceException lost, Consumer<MillraceException> told) {
+        if (halt == null) {
+            halt = Registrations.notYet("this controller's metadata is out of date");
+        }
+        loop.offload(
+                storeWorker,
+                store::requireNoSuccessor,
+                () -> {
+                    halt = lost;
+                    told.accept(lost);
+                },
+                failure -> {
+                    told.accept(explain(failure));
+                    fail(failure);
+                });
+    }
+
+    private void fail(IOException failure) {
+        halt = explain(failure);
+        if (!failed) {
+            failed = true;
+            listener.storeFailed(failure, halt);
+        }
     }
 
     boolean isHalted() {
@@ -139,8 +164,7 @@ final class CommitQueue {
                     MillraceException error = explain(failure);
                     requests.forEach(request -> request.refused().accept(error));
                     if (!(failure instanceof DiskFullException)) {
-                        halt(error);
-                        listener.storeFailed(failure, error);
+                        fail(failure);
                     }
                     committing = false;
                     commitNext();

@@ -19,6 +19,7 @@ import io.millrace.v1.ErrorReason;
 import java.io.IOException;
 import java.lang.System.Logger;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.random.RandomGenerator;
@@ -159,8 +160,12 @@ public final class Controller {
     }
 
     private void register(BrokerLink link, Registration registration) {
-        Registrations.lostMetadata(commits.image(), registration).ifPresent(commits::halt);
         sessions.expect(link);
+        Optional<MillraceException> lost = Registrations.lostMetadata(commits.image(), registration);
+        if (lost.isPresent()) {
+            commits.haltAsOutdated(lost.get(), refusal -> sessions.close(link, refusal));
+            return;
+        }
         commits.submit(new CommitQueue.Request(
                 image -> Draft.decide(image, draft -> registrations.register(draft, registration, known -> sessions.isOpen(Sessions.Session.of(known)))),
                 _ -> open(link, Sessions.Session.of(registration.getBroker())),

@@ -87,12 +87,14 @@ final class Registrations {
     private void requireVacancy(BrokerRecord known, BrokerRecord broker, boolean connected) {
         int id = known.getAddress().getId();
         String holder = known.getAddress().getHost() + ":" + known.getAddress().getPort();
-        if (known.getFormerIncarnationsList().contains(broker.getIncarnation())) {
+        boolean sameVolume = known.getVolumeId().equals(broker.getVolumeId());
+        boolean superseded = known.getFormerIncarnationsList().contains(broker.getIncarnation());
+        if (superseded && !sameVolume) {
             throw refusal("a later process, at " + holder + ", has registered as broker " + id + "; give each broker an id of its own");
         }
-        boolean sameVolume = known.getVolumeId().equals(broker.getVolumeId());
-        // One process at a time can lock a volume, so on the same one a closed session is proof enough.
-        if (known.getFenced() || (sameVolume && !connected)) {
+        // One process at a time can lock a volume, so on the same one a closed session is proof enough. If the claimant
+        // was superseded, either it or the holder is a dead process's delayed message, and only the fence tells which.
+        if (known.getFenced() || (sameVolume && !superseded && !connected)) {
             claims.remove(id);
             return;
         }
@@ -133,7 +135,8 @@ final class Registrations {
         int id = known.getAddress().getId();
         boolean newVolume = !known.getVolumeId().equals(registration.getBroker().getVolumeId());
         // A marker of any other incarnation says nothing of what the registered one may have lost.
-        boolean clean = known.getIncarnation().equals(registration.getCleanlyStoppedIncarnation());
+        boolean clean = known.getIncarnation().equals(registration.getCleanlyStoppedIncarnation())
+ && !known.getFormerIncarnationsList().contains(registration.getBroker().getIncarnation());
         if (newVolume || !clean) {
             draft.report("Broker " + id + " is back " + (newVolume ? "with a new volume" : "after an unclean stop"));
         }

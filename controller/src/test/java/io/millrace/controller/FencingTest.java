@@ -132,6 +132,31 @@ class FencingTest {
     }
 
     @Test
+    void aDeadProcesssDelayedRegistrationShutsOutTheLiveOneOnlyUntilItIsFenced() {
+        var live = cluster.broker(0);
+        live.breakStream();
+        cluster.process(0, "volume-0").connect().breakStream();
+        assertThat(live.connect().link.closed.code()).isEqualTo(Status.Code.UNAVAILABLE);
+
+        cluster.run(Fencing.SILENCE_MS);
+        assertThat(live.connect().link.closed).isNull();
+        expect("leader 1 isr 1,2");
+    }
+
+    @Test
+    void newerMetadataIsALossOnlyIfNoSuccessorWroteIt() {
+        var broker = cluster.broker(0);
+        broker.registration.setClusterId(cluster.image.clusterId()).setMetadataVersion(cluster.image.version() + 1);
+        Controller deposed = cluster.controller;
+        cluster.takeOver();
+        assertThat(broker.connect().link.closed.code()).isEqualTo(Status.Code.FAILED_PRECONDITION);
+
+        cluster.controller = deposed;
+        assertThat(broker.connect().link.closed.code()).isEqualTo(Status.Code.UNAVAILABLE);
+        assertThat(cluster.storeFailures).hasSize(1);
+    }
+
+    @Test
     void aBrokerMustSupportTheClustersFeatureLevel() {
         var newer = cluster.process(3, "volume-3");
         newer.registration.getBrokerBuilder().setMinFeatureLevel(Features.MAX_LEVEL + 1).setMaxFeatureLevel(Features.MAX_LEVEL + 1);

@@ -46,6 +46,7 @@ final class ScriptedCluster {
     final SimulatedTime time = new SimulatedTime();
     final List<Runnable> probes = new ArrayList<>();
     final List<Commit> commits = new ArrayList<>();
+    final List<IOException> storeFailures = new ArrayList<>();
     Controller controller;
     ClusterImage image = ClusterImage.EMPTY;
 
@@ -142,6 +143,11 @@ final class ScriptedCluster {
             }
 
             @Override
+            public void requireNoSuccessor() throws IOException {
+                files.requireNoSuccessor();
+            }
+
+            @Override
             public void commit(Commit commit, Supplier<Snapshot> snapshotAfter) throws IOException {
                 files.commit(commit, snapshotAfter);
                 check(commit);
@@ -151,9 +157,7 @@ final class ScriptedCluster {
         };
         try {
             controller = Controller.takeOver(
-                    new Controller.Environment(time, time, clock, random, failure -> {
-                        throw new UncheckedIOException(failure);
-                    }, (_, refused) -> probes.add(refused), new Controller.Settings(REBUILD_MS)),
+                    new Controller.Environment(time, time, clock, random, storeFailures::add, (_, refused) -> probes.add(refused), new Controller.Settings(REBUILD_MS)),
                     watched);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -151,10 +151,15 @@ final class Controllers {
         }
 
         @Override
-        public void commit(Commit commit, Supplier<Snapshot> snapshotAfter) throws IOException {
+        public void requireNoSuccessor() throws IOException {
             if (isFenced()) {
                 throw new IOException("another controller has taken over");
             }
+        }
+
+        @Override
+        public void commit(Commit commit, Supplier<Snapshot> snapshotAfter) throws IOException {
+            requireNoSuccessor();
             files.commit(commit, snapshotAfter);
             publish(image.apply(commit));
         }

@@ -74,7 +74,8 @@ public final class FileMetadataStore implements MetadataStore {
         withBallast(() -> writeHead(longer));
     }
 
-    private void requireNoSuccessor() throws IOException {
+    @Override
+    public void requireNoSuccessor() throws IOException {
         long stored = Head.parseFrom(HEAD.read(disk, headFile)).getControllerEpoch();
         if (stored != head.getControllerEpoch()) {
             throw new IOException("another controller took over " + directory + " in epoch " + stored);

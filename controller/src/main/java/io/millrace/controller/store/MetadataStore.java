@@ -20,5 +20,8 @@ public interface MetadataStore {
      */
     void commit(Commit commit, Supplier<Snapshot> snapshotAfter) throws IOException;
 
+    /** Throws if another controller has taken over since this one did. */
+    void requireNoSuccessor() throws IOException;
+
     record Contents(long controllerEpoch, Snapshot snapshot, List<Commit> commits) {}
 }

@@ -2,11 +2,13 @@ package io.millrace.faults.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.grpc.Status;
 import io.millrace.client.DeliveryException;
 import io.millrace.client.MillraceClient;
 import io.millrace.client.Producer;
 import io.millrace.client.ProducerOptions;
 import io.millrace.client.ProducerRecord;
+import io.millrace.v1.ErrorReason;
 import java.time.Duration;
 
 /** Writes to every partition with the Java producer, without waiting for answers. */
@@ -17,6 +19,7 @@ final class JavaWriter implements Actor {
     private final Target target;
     private final MillraceClient client;
     private final Producer producer;
+    private volatile boolean hasGivenUp;
 
     JavaWriter(String name, Target target, String address, ProducerOptions options) {
         this.writer = new Write.Writer(name, true);
@@ -52,7 +55,11 @@ final class JavaWriter implements Actor {
             target.history().surprise(name() + " got " + thrown);
             return new Write.Unknown(thrown.toString());
         }
-        String reason = target.history().failed(name(), failure);
+        // A batch that timed out leaves a gap in the sequences, for which the batches behind it may be refused.
+        hasGivenUp |= failure.code() == Status.Code.DEADLINE_EXCEEDED;
+        String reason = hasGivenUp && failure.reason() == ErrorReason.ERROR_REASON_OUT_OF_ORDER_SEQUENCE
+                ? failure.getMessage()
+                : target.history().failed(name(), failure);
         return failure.outcome() == DeliveryException.Outcome.NOT_WRITTEN
                 ? new Write.NotWritten(reason)
                 : new Write.Unknown(reason);

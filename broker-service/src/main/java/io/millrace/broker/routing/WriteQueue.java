@@ -18,12 +18,17 @@ import java.util.function.BooleanSupplier;
  * write two changes of thread.
  */
 final class WriteQueue {
+    // Waiting writes count against the whole broker's memory, so a partition that is down may not keep many for long.
+    private static final long OFFLINE_PATIENCE_MS = 5_000;
+    private static final long OFFLINE_BYTES = 4 << 20;
+
     private final PartitionId id;
     private final Shared shared;
     private final WriteSequencer sequencer;
     // For each attempt under way, what calls it off and tells whether it was still unsent.
     private final Map<Attempt, BooleanSupplier> attempts = new LinkedHashMap<>();
     private Route route;
+    private long ledAtMs;
     private boolean timerSet;
     private boolean usedLately = true;
     private boolean retired;
@@ -35,6 +40,7 @@ final class WriteQueue {
         this.route = route;
         this.shared = shared;
         id = route.id();
+        ledAtMs = nowMs();
         sequencer = new WriteSequencer(shared.stamps());
     }
 
@@ -70,6 +76,11 @@ final class WriteQueue {
     void expire() {
         synchronized (this) {
             sequencer.expire(nowMs(), () -> route.errors().unanswered());
+            if (route.leader() != Route.NOBODY && !route.broker(route.leader()).getFenced()) {
+                ledAtMs = nowMs();
+            } else if (nowMs() - ledAtMs >= OFFLINE_PATIENCE_MS) {
+                sequencer.shedAbove(OFFLINE_BYTES, () -> route.errors().leaderless());
+            }
         }
         wake();
     }

@@ -163,6 +163,16 @@ final class WriteSequencer {
         }
     }
 
+    /** Refuses the newest of the writes that have never been sent, so that those left take at most {@code bytes}. */
+    void shedAbove(long bytes, Supplier<MillraceException> why) {
+        long held = waiting.stream().mapToLong(write -> write.batch().sizeInBytes()).sum();
+        while (held > bytes) {
+            PendingWrite write = waiting.removeLast();
+            held -= write.batch().sizeInBytes();
+            refuse(write, why.get());
+        }
+    }
+
     void blockedBy(MillraceException why) {
         obstacle = why;
     }
@@ -286,12 +296,15 @@ final class WriteSequencer {
         for (int left = waiting.size(); left > 0; left--) {
             PendingWrite write = waiting.removeFirst();
             if (writes.test(write)) {
-                WriteOutcome outcome = new WriteOutcome.NotWritten(why.get());
-                answers.add(() -> write.answer().accept(outcome));
+                refuse(write, why.get());
             } else {
                 waiting.add(write);
             }
         }
+    }
+
+    private void refuse(PendingWrite write, MillraceException why) {
+        answers.add(() -> write.answer().accept(new WriteOutcome.NotWritten(why)));
     }
 
     private void giveUp(Entry entry, MillraceException why) {

@@ -64,6 +64,16 @@ class WriteSequencerTest {
     }
 
     @Test
+    void sheddingRefusesTheNewestWritesThatWereNeverSent() {
+        IntStream.range(0, 10).forEach(_ -> rig.write(NO_PRODUCER_ID, 1, AMPLE_MS));
+        rig.sequencer.shedAbove(100, () -> SequencerRig.failure(ERROR_REASON_LEADER_UNAVAILABLE));
+        heal();
+
+        assertThat(rig.log).containsExactly(0, 1, 2, 3, 4, 5);
+        checkOutcomes();
+    }
+
+    @Test
     void eachProducerHasAWindowOfItsOwn() {
         IntStream.range(0, 16).forEach(i -> rig.write(i % 3, 1, AMPLE_MS));
 

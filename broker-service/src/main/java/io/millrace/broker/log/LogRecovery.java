@@ -2,6 +2,7 @@ package io.millrace.broker.log;
 
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
+import io.millrace.base.DiskFullException;
 import io.millrace.base.SyncFailedException;
 import io.millrace.base.WholeFiles;
 import io.millrace.batch.RecordBatch;
@@ -77,6 +78,7 @@ final class LogRecovery {
             disk.syncDirectory(directory);
             recoverSegments();
             removeLeftovers();
+            markSynced();
             disk.delete(directory.resolve(Flush.SYNC_FAILED_FILE_NAME));
         } catch (IOException e) {
             if (e instanceof SyncFailedException failed) {
@@ -87,6 +89,21 @@ final class LogRecovery {
         }
         contents.recovered(segments, endOffset);
         return new Result(contents, checkpoint, checkpointFiles, endsInDamage, skippedDamage);
+    }
+
+    /** What the scan has synced now counts towards commits, so damage to it must never pass for a torn tail. */
+    private void markSynced() throws IOException {
+        if (endOffset > flushedOffset) {
+            Segment last = segments.reversed().stream()
+                    .filter(segment -> segment.baseOffset() < endOffset)
+                    .findFirst()
+                    .orElseThrow();
+            try (DiskFile file = disk.open(directory.resolve(FlushMark.FILE_NAME), Disk.Mode.CREATE)) {
+                file.write(new FlushMark(endOffset, last.baseOffset(), last.sizeBytes(), contents.epochs()).toBytes(), 0);
+            } catch (DiskFullException _) {
+                // A stale mark is still true.
+            }
+        }
     }
 
     private void recoverSegments() throws IOException {

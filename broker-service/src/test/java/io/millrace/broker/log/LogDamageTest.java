@@ -295,6 +295,19 @@ class LogDamageTest {
     }
 
     @Test
+    void damageToWhatRecoverySyncedIsNotCut() throws IOException {
+        LogRig rig = new LogRig(1);
+        rig.fill(10);
+        rig.restartAfterKill();
+        rig.disk.flipBit(rig.files(LogFile.SEGMENT).getFirst(), 1_000, 0);
+
+        rig.restartAfterKill();
+
+        assertThat(rig.log.endOffset()).isEqualTo(10);
+        assertThat(rig.log.reader().firstDamage()).isPresent();
+    }
+
+    @Test
     void aTornLastBatchIsSimplyCut() throws IOException {
         LogRig rig = new LogRig(1);
         rig.fill(10);

@@ -93,7 +93,12 @@ final class BrokerHost {
                         cluster.controllers::address,
                         peer -> cluster.broker(peer).running(),
                         cause -> {
-                            onFatal.accept(cause);
+                            // A new volume without room for its identity is a reason not to start.
+                            if (cause instanceof DiskFullException && volume.identity().clusterId().isEmpty()) {
+                                world.after(1_000, this::startIfDown);
+                            } else {
+                                onFatal.accept(cause);
+                            }
                             kill();
                         }),
                 volume,

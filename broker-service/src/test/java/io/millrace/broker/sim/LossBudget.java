@@ -13,10 +13,14 @@ import java.util.function.Predicate;
 /**
  * Allows exactly the losses that the design promises to survive. Fewer than {@code minInSyncReplicas} replicas of a
  * partition may lose data before its ISR is whole again. A kill loses nothing, nor does a power cut on an Fsync topic.
+ *
+ * <p>One combination is left out, as the design does: damage on an Fsync topic that is first seen by the recovery from a
+ * power cut, where it can pass for a torn tail.
  */
 final class LossBudget {
     private final SimulatedCluster cluster;
     private final Map<PartitionHistory, Account> accounts = new LinkedHashMap<>();
+    private final Set<Integer> lostPower = new TreeSet<>();
 
     private static final class Account {
         // The lowest minimum that the topic will ever have.
@@ -46,10 +50,13 @@ final class LossBudget {
     }
 
     boolean tryPowerLoss(int broker) {
-        // Damage to the last records of an Fsync topic, together with a power cut, can pass for a torn tail.
         boolean hidesDamage = accounts.entrySet().stream()
                 .anyMatch(entry -> entry.getKey().isFsync() && entry.getValue().damaged.contains(broker));
-        return !hidesDamage && tryCharge(broker, partition -> !partition.isFsync(), account -> account.recovering);
+        if (hidesDamage || !tryCharge(broker, partition -> !partition.isFsync(), account -> account.recovering)) {
+            return false;
+        }
+        lostPower.add(broker);
+        return true;
     }
 
     boolean tryWipe(int broker) {
@@ -61,7 +68,8 @@ final class LossBudget {
     }
 
     boolean tryDamage(int broker, PartitionHistory partition) {
-        return tryCharge(broker, partition::equals, account -> account.damaged);
+        boolean mayBeUnrecovered = lostPower.contains(broker) && cluster.broker(broker).replica(partition).isEmpty();
+        return !(partition.isFsync() && mayBeUnrecovered) && tryCharge(broker, partition::equals, account -> account.damaged);
     }
 
     private boolean tryCharge(int broker, Predicate<PartitionHistory> atRisk, Function<Account, Set<Integer>> column) {

@@ -132,7 +132,9 @@ public final class Membership {
     }
 
     private void ended(MillraceException why) {
-        if (why.code() == Status.Code.FAILED_PRECONDITION) {
+        // A controller that has lost its metadata must not take down the partitions that are serving without it.
+        boolean canWait = why.metadata().containsKey("halted") && !image.clusterId().isEmpty();
+        if (why.code() == Status.Code.FAILED_PRECONDITION && !canWait) {
             session = null;
             refused.accept(why);
         } else {

@@ -32,6 +32,11 @@ record Assignment(long metadataVersion, PartitionRecord partition, LogPolicy pol
         return partition.getIsrList().contains(broker);
     }
 
+    /** Whether the broker's replica was made from nothing, and has not been in the ISR since. */
+    boolean isNewCopy(int broker) {
+        return partition.getEmptiedList().contains(broker);
+    }
+
     /** Whether the committed ISR is large enough for the high watermark to move. */
     boolean hasQuorum() {
         return partition.getIsrCount() >= minInSync;

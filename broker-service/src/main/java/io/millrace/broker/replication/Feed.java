@@ -58,6 +58,8 @@ final class Feed {
 
         String incarnation = "";
         long sentOffset;
+        // What was committed when the follower first held all of that.
+        long caughtUpAt = Long.MAX_VALUE;
         long sentWatermark = -1;
         long sentStart = -1;
         boolean reading;
@@ -116,6 +118,12 @@ final class Feed {
     long heldOffset() {
         Progress progress = progress();
         return progress == null ? -1 : replica.assignment.fsync() ? progress.getFlushedOffset() : progress.getLogEndOffset();
+    }
+
+    /** Whether the follower has fsynced all that it had to catch up on. */
+    boolean hasSyncedBacklog() {
+        Session now = session;
+        return now != null && now.progress != null && now.progress.getFlushedOffset() >= now.caughtUpAt;
     }
 
     /** The life of the follower's broker in which it opened the session. */
@@ -235,6 +243,9 @@ final class Feed {
 
     private void acknowledged(Session now, Progress progress) {
         now.progress = progress;
+        if (progress.getLogEndOffset() >= log.committedOffset()) {
+            now.caughtUpAt = Math.min(now.caughtUpAt, log.committedOffset());
+        }
         long freed = 0;
         while (!now.inFlight.isEmpty() && now.inFlight.element().nextOffset() <= progress.getLogEndOffset()) {
             freed += now.inFlight.remove().bytes();

@@ -170,7 +170,6 @@ final class Follower implements Role {
     @Override
     public void review() {
         Assignment assignment = replica.assignment;
-        MillraceException failure = replica.stored.failure();
         Session now = session;
         if (assignment.partition().getLeader() < 0) {
             replica.proposer.propose(replica.proposal()
@@ -179,12 +178,13 @@ final class Follower implements Role {
         if (now == null) {
             return;
         }
-        if (failure != null || now.stream.isClosed()) {
-            endSession(failure == null ? null : failure.getMessage());
+        if (replica.stored.isUnfit() || now.stream.isClosed()) {
+            endSession("its storage has failed or hangs");
             return;
         }
         replica.stored.flusher().startLogAt(Math.min(now.leaderStart, log.committedOffset()));
-        replica.stored.flusher().flushUpTo(assignment.fsync() ? log.endOffset() : 0);
+        boolean flushes = assignment.fsync() || assignment.isNewCopy(replica.neighbours.self());
+        replica.stored.flusher().flushUpTo(flushes ? log.endOffset() : 0);
         showReaders(now, assignment.isInSync(replica.neighbours.self()));
         Progress progress = progress();
         boolean worthSending = progress.getLogStartOffset() > now.reported.getLogStartOffset()
@@ -220,6 +220,9 @@ final class Follower implements Role {
     @Override
     public void tend() {
         replica.stored.flusher().startIfDue();
+        if (replica.stored.isUnfit()) {
+            review();
+        }
     }
 
     @Override

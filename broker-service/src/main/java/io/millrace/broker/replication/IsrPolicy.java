@@ -63,6 +63,8 @@ final class IsrPolicy {
         return progress != null
                 && feed.heldOffset() >= Math.max(log.committedOffset(), epochStart)
                 && progress.getLogStartOffset() >= log.startOffset()
+                // A move deletes the old copy next, and a power loss must not take records that were synced long ago.
+                && (!replica.assignment.isNewCopy(feed.broker()) || feed.hasSyncedBacklog())
                 && isLive(peer)
                 && peer.getIncarnation().equals(feed.incarnation());
     }

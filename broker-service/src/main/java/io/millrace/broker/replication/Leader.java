@@ -15,6 +15,8 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import io.millrace.internal.v1.Proposal;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -138,9 +140,17 @@ final class Leader implements Role {
         // No peer can mend a record that was never committed, but a successor can do without it.
         if (!replica.proposer.isPending()
                 && log.reader().firstDamage().filter(damage -> damage.nextReadable() > log.committedOffset()).isPresent()
-                && feeds.values().stream().anyMatch(feed -> feed.behindMs() >= IsrPolicy.MAX_BEHIND_MS / 2)) {
-            IsrPolicy.resignation(replica, feeds.values()).ifPresent(replica.proposer::propose);
+                && feeds.values().stream().anyMatch(feed -> feed.behindMs() >= IsrPolicy.MAX_BEHIND_MS / 2)
+                && !resign()) {
+            replica.withdraw();
         }
+    }
+
+    /** Asks that another member of the ISR lead, and returns whether there is one. */
+    boolean resign() {
+        Optional<Proposal.Builder> resignation = IsrPolicy.resignation(replica, feeds.values());
+        resignation.ifPresent(replica.proposer::propose);
+        return resignation.isPresent();
     }
 
     @Override
@@ -265,7 +275,7 @@ final class Leader implements Role {
     }
 
     private void propose() {
-        if (replica.proposer.isPending()) {
+        if (replica.proposer.awaitsAnswer()) {
             return;
         }
         Feed next = feeds.get(successor);

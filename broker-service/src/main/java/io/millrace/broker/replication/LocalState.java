@@ -6,6 +6,10 @@ import io.millrace.controller.image.ClusterImage;
 import io.millrace.v1.ErrorReason;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.internal.v1.MetadataRecord;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import org.jspecify.annotations.Nullable;
@@ -54,6 +58,28 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
         Map<String, LocalTopic> updated = new LinkedHashMap<>();
         topics.forEach((id, topic) -> updated.put(id, new LocalTopic(next.topic(id), topic.slots(), topic.traffic())));
         return new LocalState(next, Collections.unmodifiableMap(updated));
+    }
+
+    /**
+     * Returns this state, at the same version, with the brokers and leaders of a later image that the volume has yet
+     * to catch up with. Requests are routed by the state, and a failover must not wait for a disk.
+     */
+    LocalState withLeadersOf(ClusterImage later, Predicate<PartitionRecord> isHeld) {
+        List<MetadataRecord> records = new ArrayList<>();
+        later.brokers().values().forEach(broker -> records.add(MetadataRecord.newBuilder().setBroker(broker).build()));
+        topics.forEach((id, local) -> {
+            TopicImage after = later.topics().get(id);
+            if (after == null || after.equals(local.image())) {
+                return;
+            }
+            for (PartitionRecord known : local.image().partitions()) {
+                PartitionRecord partition = after.partitions().get(known.getPartition());
+                if (!partition.equals(known) && isHeld.test(partition) == isHeld.test(known)) {
+                    records.add(MetadataRecord.newBuilder().setPartition(partition).build());
+                }
+            }
+        });
+        return with(image.apply(image.version(), records));
     }
 
     /** Tells the open replicas what has changed for them between two images. */

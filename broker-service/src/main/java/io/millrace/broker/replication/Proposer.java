@@ -18,6 +18,8 @@ final class Proposer {
     private final Loop loop;
     private final Clock clock;
     private @Nullable Proposal pending;
+    // Repeated beside whatever has taken its place, so that its outcome does not stay open.
+    private @Nullable Proposal isrChange;
     private List<Integer> proposedIsr = List.of();
     private long sentMs;
 
@@ -29,6 +31,11 @@ final class Proposer {
 
     boolean isPending() {
         return pending != null;
+    }
+
+    /** Whether an ISR change or hand-over is under way. A withdrawal may never be answered, so it holds up neither. */
+    boolean awaitsAnswer() {
+        return !proposedIsr.isEmpty() || (pending != null && pending.hasHandOverTo());
     }
 
     /** The members of an ISR that the controller may have committed without this broker knowing yet. */
@@ -43,6 +50,7 @@ final class Proposer {
             return;
         }
         if (proposal.hasIsr()) {
+            isrChange = proposal;
             proposedIsr = proposal.getIsr().getMembersList().stream().map(IsrMember::getBrokerId).toList();
         }
         pending = proposal;
@@ -52,6 +60,7 @@ final class Proposer {
     void partitionIsAt(long version) {
         if (pending != null && pending.getVersion() != version) {
             pending = null;
+            isrChange = null;
             proposedIsr = List.of();
         }
     }
@@ -59,6 +68,9 @@ final class Proposer {
     void repeat() {
         if (pending != null && clock.steadyMs() - sentMs >= REPEAT_MS) {
             send(pending);
+            if (isrChange != null && !isrChange.equals(pending)) {
+                send(isrChange);
+            }
         }
     }
 

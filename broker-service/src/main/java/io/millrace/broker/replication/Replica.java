@@ -3,7 +3,7 @@ package io.millrace.broker.replication;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.batch.RecordBatch;
-import io.millrace.broker.log.Damage;
+import io.millrace.broker.log.SegmentCopy;
 import io.millrace.broker.log.Log;
 import io.millrace.broker.log.LogReader;
 import io.millrace.internal.v1.LeaderMessage;
@@ -26,19 +26,17 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Replica {
     private static final Logger LOG = System.getLogger(Replica.class.getName());
-    private static final long REPAIR_RETRY_MS = 2_000;
 
     private final ReplicaContext context;
     private final Traffic traffic;
+    private final Repairs repairs;
     // Null during surgery on the log, and once it is closed.
     private @Nullable Role role;
     // An invitation that came before its epoch's metadata, or that the log is being corrected for.
     private @Nullable Delivery heldBack;
     private @Nullable MillraceException closing;
     private @Nullable Runnable closeAfterSurgery;
-    private boolean repairing;
-    private long repairAtMs = Long.MIN_VALUE;
-    private String lastRepairProblem = "";
+    private boolean resignedForRepair;
     private volatile long lag;
     private volatile int producerCount;
     private volatile boolean repairable;
@@ -53,6 +51,7 @@ public final class Replica {
         traffic = parts.traffic();
         ReplicaLog stored = new ReplicaLog(parts.name(), parts.directory(), log, parts.loop(), parts.storage(), this::review);
         context = new ReplicaContext(parts.name(), parts.loop(), parts.storage(), parts.neighbours(), stored, assignment);
+        repairs = new Repairs(context);
         repairable = !Repair.sources(assignment.partition(), context.neighbours.self()).isEmpty();
     }
 
@@ -238,10 +237,8 @@ public final class Replica {
     }
 
     private void withdrawIfUnfit() {
-        PartitionRecord partition = context.assignment.partition();
-        boolean unfit = context.stored.failure() != null || context.stored.flusher().isStuck();
-        if (unfit && partition.getIsrCount() > 1 && context.assignment.isInSync(context.neighbours.self())) {
-            context.proposer.propose(context.proposal().setWithdrawal(Withdrawal.getDefaultInstance()));
+        if (context.stored.isUnfit()) {
+            context.withdraw();
         }
     }
 
@@ -253,7 +250,7 @@ public final class Replica {
         if (closing == null && isEarly && delivery.message().hasInvitation()) {
             holdBack(delivery);
         } else if (role instanceof Follower follower
-                && context.stored.failure() == null
+                && !context.stored.isUnfit()
                 && session.getLeaderEpoch() == assignment.leaderEpoch()
                 && delivery.stream().peer() == assignment.partition().getLeader()) {
             Follower.Correction correction = follower.receive(delivery.message(), delivery.stream());
@@ -297,32 +294,25 @@ public final class Replica {
     }
 
     private void repair(Role now) {
-        Damage damage = log().firstDamage().orElse(null);
-        if (damage == null || repairing || !repairable || !now.agreesWithLeader() || context.nowMs() < repairAtMs) {
+        if (repairable && now.agreesWithLeader()) {
+            LogReader damaged = log();
+            repairs.startIfDue(copy -> {
+                // In another role, or after retention, the copy may no longer be this log's segment.
+                if (now.equals(role) && closing == null && damaged.firstOffset() <= copy.baseOffset()) {
+                    install(now, copy);
+                }
+            });
+        }
+    }
+
+    private void install(Role now, SegmentCopy copy) {
+        // The scan that follows can take long, so a leader first tries to let another replica serve meanwhile.
+        if (now instanceof Leader leader && !resignedForRepair && leader.resign()) {
+            resignedForRepair = true;
             return;
         }
-        repairing = true;
-        LogReader damaged = log();
-        Consumer<String> ended = problem -> {
-            repairing = false;
-            repairAtMs = problem.isEmpty() ? Long.MIN_VALUE : context.nowMs() + REPAIR_RETRY_MS;
-            if (!problem.equals(lastRepairProblem) && !problem.isEmpty()) {
-                LOG.log(Logger.Level.WARNING, "Cannot repair " + context.name + " yet: " + problem);
-            }
-            lastRepairProblem = problem;
-        };
-        new Repair(
-                        context,
-                        damage,
-                        copy -> {
-                            ended.accept("");
-                            // In another role, or after retention, the copy may no longer be this log's segment.
-                            if (now.equals(role) && closing == null && damaged.firstOffset() <= copy.baseOffset()) {
-                                LOG.log(Logger.Level.INFO, "Repairing offset " + damage.offset() + " of " + context.name + " from its peers");
-                                operate(log -> log.closeForSurgery().replace(copy), context.stored.log().committedOffset());
-                            }
-                        },
-                        ended)
-                .run();
+        resignedForRepair = false;
+        LOG.log(Logger.Level.INFO, "Repairing " + context.name + " from offset " + copy.baseOffset() + " from its peers");
+        operate(log -> log.closeForSurgery().replace(copy), context.stored.log().committedOffset());
     }
 }

@@ -1,7 +1,9 @@
 package io.millrace.broker.replication;
 
 import io.millrace.base.Loop;
+import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Proposal;
+import io.millrace.internal.v1.Withdrawal;
 
 /** What outlives a replica's roles, and is shared by them. Only {@link #highWatermark} leaves the replica's loop. */
 final class ReplicaContext {
@@ -30,6 +32,14 @@ final class ReplicaContext {
 
     long nowMs() {
         return storage.clock().steadyMs();
+    }
+
+    /** Asks to leave the ISR, where another replica could take this one's place. */
+    void withdraw() {
+        PartitionRecord partition = assignment.partition();
+        if (assignment.isInSync(neighbours.self()) && partition.getIsrCount() + partition.getEligibleCount() > 1) {
+            proposer.propose(proposal().setWithdrawal(Withdrawal.getDefaultInstance()));
+        }
     }
 
     Proposal.Builder proposal() {

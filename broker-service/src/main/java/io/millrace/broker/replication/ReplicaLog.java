@@ -68,6 +68,11 @@ final class ReplicaLog {
         return failure;
     }
 
+    /** Whether the storage has failed or hangs, so that other replicas should do without this one. */
+    boolean isUnfit() {
+        return failure != null || flusher.isStuck();
+    }
+
     /** How far this replica's own copy counts towards a commit. */
     long heldOffset(boolean fsync) {
         return fsync || failure != null ? log.flushedOffset() : log.endOffset();

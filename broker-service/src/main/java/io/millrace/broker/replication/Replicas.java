@@ -130,6 +130,9 @@ public final class Replicas {
                 neighbours.update(image);
                 state.tellReplicas(told, image);
                 advance(false);
+                if (working && state.isServing()) {
+                    publish(state.withLeadersOf(image, reconciler::holds));
+                }
             }
         });
     }
@@ -210,7 +213,7 @@ public final class Replicas {
         }
         // The new replicas have missed the images that came meanwhile.
         result.state().tellReplicas(result.state().image(), wanted);
-        publish(result.state());
+        publish(wanted.version() == result.state().image().version() ? result.state() : result.state().withLeadersOf(wanted, reconciler::holds));
         upkeep.withdrawOffline(state);
         advance(false);
     }

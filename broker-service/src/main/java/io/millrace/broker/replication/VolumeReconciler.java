@@ -55,7 +55,7 @@ final class VolumeReconciler {
 
     /** Whether going from one image to the next changes more than leaders, ISRs and brokers. It does not block. */
     boolean needsDisk(ClusterImage before, ClusterImage image) {
-        if (before.clusterId().isEmpty()) {
+        if (before.clusterId().isEmpty() || !image.topics().keySet().containsAll(before.liveIds().values())) {
             return true;
         }
         for (TopicImage topic : image.topics().values()) {

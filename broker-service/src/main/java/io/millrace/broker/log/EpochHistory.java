@@ -38,16 +38,25 @@ public record EpochHistory(List<EpochStart> starts) {
      */
     public OptionalLong agreementWith(EpochHistory leader, long endOffset) {
         int theirs = leader.starts.size() - 1;
-        for (EpochStart mine : starts.reversed()) {
-            int epoch = mine.getLeaderEpoch();
+        for (int mine = starts.size() - 1; mine >= 0; mine--) {
+            int epoch = starts.get(mine).getLeaderEpoch();
             while (theirs >= 0 && leader.starts.get(theirs).getLeaderEpoch() > epoch) {
                 theirs--;
             }
-            if (theirs >= 0 && leader.starts.get(theirs).getLeaderEpoch() == epoch) {
+            if (theirs >= 0 && leader.starts.get(theirs).getLeaderEpoch() == epoch && beginAlike(mine, leader, theirs)) {
                 return OptionalLong.of(Math.min(endOf(epoch).orElse(endOffset), leader.endOf(epoch).orElse(endOffset)));
             }
         }
         return OptionalLong.empty();
+    }
+
+    /**
+     * An epoch begins at one offset in every log, unless a bit has flipped in a batch that was never synced. Only a
+     * history's first entry may be late, if it was rebuilt from what retention had left.
+     */
+    private boolean beginAlike(int mine, EpochHistory other, int theirs) {
+        int order = Long.compare(starts.get(mine).getOffset(), other.starts.get(theirs).getOffset());
+        return order == 0 || (order > 0 ? mine : theirs) == 0;
     }
 
     /** Returns the history with {@code epoch} beginning at {@code baseOffset}, unless it has begun already. */

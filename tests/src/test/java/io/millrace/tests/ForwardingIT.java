@@ -7,6 +7,13 @@ import static io.millrace.tests.Stubs.spec;
 import static io.millrace.tests.Stubs.to;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
@@ -139,6 +146,35 @@ class ForwardingIT {
         brokers.get((leader + 2) % 3).produce(topic, "c");
         assertThat(valuesOf(stream.next().getRecordsList())).containsExactly("c");
         assertRefused(ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND, () -> other.produce("missing", "a"));
+    }
+
+    @Test
+    void callsThatMeetAStoppingServerAreToldToRetry() throws InterruptedException, ExecutionException {
+        try (ServerProcess server = ServerProcess.start();
+                Stubs stubs = new Stubs(server);
+                ExecutorService callers = Executors.newCachedThreadPool()) {
+            String topic = stubs.newTopic();
+            Callable<Set<Status.Code>> caller = () -> {
+                Set<Status.Code> codes = new HashSet<>();
+                while (server.isAlive()) {
+                    try {
+                        stubs.produce(topic, "a");
+                    } catch (StatusRuntimeException e) {
+                        codes.add(e.getStatus().getCode());
+                    }
+                }
+                return codes;
+            };
+            Future<Set<Status.Code>> failures = callers.submit(caller);
+            try {
+                Eventually.holds(() -> assertThat(stubs.appended(topic)).isPositive());
+            } finally {
+                server.stop();
+            }
+
+            assertThat(failures.get()).containsExactly(Status.Code.UNAVAILABLE);
+            assertThat(server.log()).doesNotContain("Exception");
+        }
     }
 
     private int leaderOf(String topic) {

@@ -54,11 +54,12 @@ final class ServerLifecycle {
     }
 
     /** Runs before Quarkus stops the gRPC server, which would otherwise wait for streams that never end. */
-    void stopping(@Observes ShutdownEvent event, Instance<GrpcDoor> door, GrpcHealthStorage health) {
+    void stopping(@Observes ShutdownEvent event, Instance<GrpcDoor> door, GrpcHealthStorage health, ClientPort port) {
         ServerMain.node().broker().ifPresent(broker -> {
             SERVICES.forEach(service -> health.setStatus(service, ServingStatus.NOT_SERVING));
             broker.stop();
             door.get().stop();
+            port.close();
         });
     }
 

@@ -107,27 +107,45 @@ final class AdminEndpoint implements AdminServiceGrpc.AsyncService {
 
     @Override
     public void listTopics(ListTopicsRequest request, StreamObserver<ListTopicsResponse> responses) {
-        calls.answerLater(responses, () -> core.freshness().catchUp().thenApply(_ -> core.descriptions().list(request)));
+        calls.answerLater(
+                responses,
+                () -> core.freshness()
+                        .catchUp()
+                        .thenApply(_ -> core.descriptions().list(request)));
     }
 
     @Override
     public void describeTopic(DescribeTopicRequest request, StreamObserver<DescribeTopicResponse> responses) {
-        calls.answerLater(responses, () -> core.freshness().catchUp().thenCompose(_ -> core.descriptions().describe(request.getName())));
+        calls.answerLater(
+                responses,
+                () -> core.freshness()
+                        .catchUp()
+                        .thenCompose(_ -> core.descriptions().describe(request.getName())));
     }
 
     @Override
     public void describeCluster(DescribeClusterRequest request, StreamObserver<DescribeClusterResponse> responses) {
-        calls.answerLater(responses, () -> core.freshness().catchUp().thenApply(_ -> core.descriptions().cluster()));
+        calls.answerLater(
+                responses,
+                () -> core.freshness()
+                        .catchUp()
+                        .thenApply(_ -> core.descriptions().cluster()));
     }
 
     @Override
     public void drainBroker(DrainBrokerRequest request, StreamObserver<DrainBrokerResponse> responses) {
-        change(ChangeRequest.newBuilder().setDrainBroker(request), responses, _ -> DrainBrokerResponse.getDefaultInstance());
+        change(
+                ChangeRequest.newBuilder().setDrainBroker(request),
+                responses,
+                _ -> DrainBrokerResponse.getDefaultInstance());
     }
 
     @Override
     public void electLeader(ElectLeaderRequest request, StreamObserver<ElectLeaderResponse> responses) {
-        change(ChangeRequest.newBuilder().setElectLeader(request), responses, _ -> ElectLeaderResponse.getDefaultInstance());
+        change(
+                ChangeRequest.newBuilder().setElectLeader(request),
+                responses,
+                _ -> ElectLeaderResponse.getDefaultInstance());
     }
 
     private <T> void change(

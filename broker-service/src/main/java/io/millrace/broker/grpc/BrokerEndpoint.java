@@ -25,23 +25,29 @@ final class BrokerEndpoint implements BrokerServiceGrpc.AsyncService {
 
     @Override
     public void listOffsets(ListOffsetsRequest request, StreamObserver<ListOffsetsResponse> responses) {
-        calls.answerLater(responses, () -> core.freshness().attempt(() -> {
-            LocalTopic topic = core.reads().topic(request.getTopic(), "");
-            FetchPlan.checkIsolation(request.getIsolation());
-            OptionalLong time =
-                    request.hasTimestampMs() ? OptionalLong.of(request.getTimestampMs()) : OptionalLong.empty();
-            return core.reads()
-                    .offsets(topic, request.getPartitionsList(), time)
-                    .thenApply(offsets -> ListOffsetsResponse.newBuilder()
-                            .setTopicId(topic.image().id())
-                            .addAllPartitions(offsets)
-                            .build());
-        }));
+        calls.answerLater(
+                responses,
+                () -> core.freshness().attempt(() -> {
+                    LocalTopic topic = core.reads().topic(request.getTopic(), "");
+                    FetchPlan.checkIsolation(request.getIsolation());
+                    OptionalLong time =
+                            request.hasTimestampMs() ? OptionalLong.of(request.getTimestampMs()) : OptionalLong.empty();
+                    return core.reads()
+                            .offsets(topic, request.getPartitionsList(), time)
+                            .thenApply(offsets -> ListOffsetsResponse.newBuilder()
+                                    .setTopicId(topic.image().id())
+                                    .addAllPartitions(offsets)
+                                    .build());
+                }));
     }
 
     @Override
     public void lookupTopic(LookupTopicRequest request, StreamObserver<LookupTopicResponse> responses) {
-        calls.answerLater(responses, () -> core.freshness().attempt(() -> CompletableFuture.completedFuture(core.descriptions().lookup(request.getTopic(), request.getRack()))));
+        calls.answerLater(
+                responses,
+                () -> core.freshness()
+                        .attempt(() -> CompletableFuture.completedFuture(
+                                core.descriptions().lookup(request.getTopic(), request.getRack()))));
     }
 
     @Override

@@ -53,7 +53,11 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
         }
         List<Cursor> starts = request.getCursorsCount() > 0 ? request.getCursorsList() : List.of(single.build());
         return new FetchPlan(
-                topic.image().id(), reads.open(topic, starts, request.getRack()), maxBytes(request.getMaxBytes()), 0, request.getPacked());
+                topic.image().id(),
+                reads.open(topic, starts, request.getRack()),
+                maxBytes(request.getMaxBytes()),
+                0,
+                request.getPacked());
     }
 
     /** Both levels read the same while there are no transactions. */

@@ -92,7 +92,8 @@ public final class GrpcControllerTransport implements ControllerTransport {
         } else {
             result.completeExceptionally(new MillraceException(
                     ErrorReason.ERROR_REASON_CONTROLLER_UNAVAILABLE,
-                    "the controller at " + address + " cannot be reached, so nothing was changed; start it, and retry"));
+                    "the controller at " + address
+                            + " cannot be reached, so nothing was changed; start it, and retry"));
         }
     }
 

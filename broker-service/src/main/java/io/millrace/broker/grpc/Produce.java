@@ -57,7 +57,12 @@ final class Produce {
      *
      * @param writeOfRecord as in {@link PlainWrites}; empty for packed batches
      */
-    record Checked(LocalTopic topic, Acks acks, List<PartitionWrite> writes, ImmutableIntArray writeOfRecord, boolean forwarded) {}
+    record Checked(
+            LocalTopic topic,
+            Acks acks,
+            List<PartitionWrite> writes,
+            ImmutableIntArray writeOfRecord,
+            boolean forwarded) {}
 
     Produce(Writes writes, Executor checkWorkers, MemoryBudget memory, Calls calls, DoorMetrics metrics) {
         this.writes = writes;
@@ -197,7 +202,12 @@ final class Produce {
             hold((long) request.writes().size() * OVERHEAD_BYTES
                     + 16L * request.writeOfRecord().length());
             submitted = true;
-            writes.append(request.topic(), request.writes(), request.acks(), timeoutMs(), outcomes -> finish(request, outcomes));
+            writes.append(
+                    request.topic(),
+                    request.writes(),
+                    request.acks(),
+                    timeoutMs(),
+                    outcomes -> finish(request, outcomes));
             if (request.acks() == Acks.ACKS_NONE) {
                 listener.succeeded(ProduceReplies.unacknowledged(request));
             }

@@ -116,7 +116,9 @@ public final class Descriptions {
                 ? CompletableFuture.failedFuture(route.errors().leaderless())
                 : errands.ask(route.id(), "", DESCRIBE, DESCRIBE_PATIENCE_MS);
         return asked.handle((answer, failure) -> failure == null
-                ? placed(answer.response().getDescription().toBuilder(), answer.route().placement())
+                ? placed(
+                        answer.response().getDescription().toBuilder(),
+                        answer.route().placement())
                 : placed(
                         PartitionDescription.newBuilder()
                                 .setError(GrpcErrors.fromThrowable(failure).toError()),
@@ -124,7 +126,9 @@ public final class Descriptions {
     }
 
     private static PartitionDescription placed(PartitionDescription.Builder description, PartitionRecord partition) {
-        return description.mergeFrom(ImageDescriptions.partition(partition).build()).build();
+        return description
+                .mergeFrom(ImageDescriptions.partition(partition).build())
+                .build();
     }
 
     public DescribeClusterResponse cluster() {

@@ -66,7 +66,10 @@ final class Errands {
      */
     CompletableFuture<?> await(PartitionId id, int broker, int epoch, ForwardRequest question, Runnable over) {
         Errand errand = new Errand(
-                id, question, route -> route.epoch() == epoch && route.isReadable(broker) ? broker : Route.NOBODY, false);
+                id,
+                question,
+                route -> route.epoch() == epoch && route.isReadable(broker) ? broker : Route.NOBODY,
+                false);
         var _ = errand.result.whenComplete(
                 (_, _) -> environment.loop().execute(errand.result.isCancelled() ? errand::end : over));
         environment.loop().execute(errand::start);

@@ -88,7 +88,9 @@ public final class Freshness {
     private void answered(CompletableFuture<ChangeResponse> question, CompletableFuture<Void> round) {
         asking = false;
         if (question.state() == Future.State.SUCCESS) {
-            var _ = within(APPLY_PATIENCE_MS, replicas.whenAt(question.resultNow().getMetadataVersion()))
+            var _ = within(
+                            APPLY_PATIENCE_MS,
+                            replicas.whenAt(question.resultNow().getMetadataVersion()))
                     .thenRunAsync(() -> round.complete(null), loop);
         } else {
             if (!question.isDone()) {

@@ -24,7 +24,6 @@ import java.util.function.Consumer;
 /** Answers a request about one partition from this broker's own replica, whichever broker asks. */
 final class LocalAnswers {
     private static final Logger LOG = System.getLogger(LocalAnswers.class.getName());
-    private static final Runnable NOTHING_TO_CANCEL = () -> {};
 
     private final Core.Environment environment;
     private final Replicas replicas;
@@ -45,7 +44,8 @@ final class LocalAnswers {
                     return watch(new ReplicaReader(route).highWatermark(), request.getWatchOffset(), answer);
                 }
                 case OFFSETS -> offsets(new ReplicaReader(route), request.getOffsets(), answer);
-                case DESCRIBE -> answer.accept(response().setDescription(describe(route)).build());
+                case DESCRIBE ->
+                    answer.accept(response().setDescription(describe(route)).build());
                 case DELETE_BEFORE -> deleteBefore(route, request.getDeleteBefore(), answer);
                 case COPY -> copy(request, answer);
                 default ->
@@ -55,7 +55,7 @@ final class LocalAnswers {
         } catch (MillraceException e) {
             answer.accept(Wire.refusal(e));
         }
-        return NOTHING_TO_CANCEL;
+        return () -> {};
     }
 
     /** The asking broker's metadata decides what exists, so what is unknown here is only not known yet. */
@@ -136,8 +136,8 @@ final class LocalAnswers {
         complete(
                 replicas.readCommitted(
                                 request.getTopicId(), request.getPartition(), read.getOffset(), read.getMaxBytes())
-                        .thenApply(batches ->
-                                response().setRecords(ForwardedRecords.newBuilder().setBatches(Wire.bytes(batches)))),
+                        .thenApply(batches -> response()
+                                .setRecords(ForwardedRecords.newBuilder().setBatches(Wire.bytes(batches)))),
                 answer);
     }
 

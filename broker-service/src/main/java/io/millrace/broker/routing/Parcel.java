@@ -128,7 +128,8 @@ final class Parcel {
         List<Header> headers = new ArrayList<>(0);
         while (record.nextHeader()) {
             Header.Builder header = Header.newBuilder()
-                    .setKeyBytes(ByteString.copyFrom(record.array(), record.headerKeyStart(), record.headerKeyLength()));
+                    .setKeyBytes(
+                            ByteString.copyFrom(record.array(), record.headerKeyStart(), record.headerKeyLength()));
             ByteString value = field(record, record.headerValueStart(), record.headerValueLength());
             headers.add((value == null ? header : header.setValue(value)).build());
         }

@@ -46,7 +46,8 @@ public final class PartitionCursor {
      * @param seen its high watermark then
      * @param leaderHere its watermark, if it is this broker's and leads
      */
-    private record Source(int broker, int epoch, long seen, @Nullable HighWatermark leaderHere) {}
+    private record Source(
+            int broker, int epoch, long seen, @Nullable HighWatermark leaderHere) {}
 
     /** Throws if this broker can tell at once that the reader cannot start at {@code start}. */
     PartitionCursor(Shared shared, Route route, Cursor start, String rack) {
@@ -175,11 +176,11 @@ public final class PartitionCursor {
             }
         }
         return ask(read).exceptionallyCompose(thrown -> {
-                    MillraceException failure = GrpcErrors.fromThrowable(thrown);
-                    return isVerdict(failure)
-                            ? shared.freshness().catchUp().thenCompose(_ -> ask(read))
-                            : CompletableFuture.failedFuture(failure);
-                });
+            MillraceException failure = GrpcErrors.fromThrowable(thrown);
+            return isVerdict(failure)
+                    ? shared.freshness().catchUp().thenCompose(_ -> ask(read))
+                    : CompletableFuture.failedFuture(failure);
+        });
     }
 
     /** Moves past records that were delivered, the last of them in a batch of {@code epoch}. */
@@ -191,7 +192,9 @@ public final class PartitionCursor {
     private CompletableFuture<Chunk> ask(ForwardedRead read) {
         ForwardRequest question = ForwardRequest.newBuilder().setRead(read).build();
         return shared.errands().ask(id, rack, question, Errands.PATIENCE_MS).thenApply(answer -> {
-            Chunk chunk = chunk(answer.response().getRecords(), answer.broker() != answer.route().self());
+            Chunk chunk = chunk(
+                    answer.response().getRecords(),
+                    answer.broker() != answer.route().self());
             source = new Source(answer.broker(), answer.route().epoch(), chunk.highWatermark(), null);
             return chunk;
         });

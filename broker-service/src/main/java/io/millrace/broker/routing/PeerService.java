@@ -66,7 +66,8 @@ public final class PeerService {
             LocalState state = replicas.state();
             if (!state.isServing()) {
                 refuse("it is starting or stopping");
-            } else if (!greeting.getClusterId().equals(state.image().clusterId()) || greeting.getToBroker() != brokerId) {
+            } else if (!greeting.getClusterId().equals(state.image().clusterId())
+                    || greeting.getToBroker() != brokerId) {
                 refuse("its address now belongs to broker " + brokerId + " of cluster "
                         + state.image().clusterId());
             } else {

@@ -48,7 +48,10 @@ public final class Reads {
                 topic, "cursors", starts.stream().map(Cursor::getPartition).toList());
         return starts.stream()
                 .map(start -> new PartitionCursor(
-                        shared, shared.errands().route(new PartitionId(topic.image().id(), start.getPartition())), start, rack))
+                        shared,
+                        shared.errands().route(new PartitionId(topic.image().id(), start.getPartition())),
+                        start,
+                        rack))
                 .toList();
     }
 
@@ -75,7 +78,8 @@ public final class Reads {
                 : partitions;
         ForwardedOffsets.Builder offsets = ForwardedOffsets.newBuilder();
         timestampMs.ifPresent(offsets::setTimestampMs);
-        ForwardRequest question = ForwardRequest.newBuilder().setOffsets(offsets).build();
+        ForwardRequest question =
+                ForwardRequest.newBuilder().setOffsets(offsets).build();
         // A search of many partitions by time can keep a disk busy for longer than a leader may be missing.
         long timeoutMs = Errands.PATIENCE_MS + (timestampMs.isPresent() ? SEARCH_MS * wanted.size() : 0);
         return Errands.all(wanted.stream()

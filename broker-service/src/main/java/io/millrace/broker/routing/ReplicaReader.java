@@ -68,7 +68,8 @@ final class ReplicaReader {
             if (read.getOffset() >= records.getHighWatermark()) {
                 return records.build();
             }
-            return switch (replica.log().read(read.getOffset(), records.getHighWatermark(), read.getMaxBytes(), scratch)) {
+            return switch (replica.log()
+                    .read(read.getOffset(), records.getHighWatermark(), read.getMaxBytes(), scratch)) {
                 case ReadResult.Data(ByteBuffer batches, long _) -> {
                     replica.traffic().fetchedBytes().add(batches.remaining());
                     yield records.setBatches(Wire.bytes(batches)).build();

@@ -165,7 +165,8 @@ final class WriteSequencer {
 
     /** Refuses the newest of the writes that have never been sent, so that those left take at most {@code bytes}. */
     void shedAbove(long bytes, Supplier<MillraceException> why) {
-        long held = waiting.stream().mapToLong(write -> write.batch().sizeInBytes()).sum();
+        long held =
+                waiting.stream().mapToLong(write -> write.batch().sizeInBytes()).sum();
         while (held > bytes) {
             PendingWrite write = waiting.removeLast();
             held -= write.batch().sizeInBytes();

@@ -44,7 +44,12 @@ public final class Writes {
     private long ticks;
     private boolean hasServed;
 
-    Writes(Core.Environment environment, Replicas replicas, PeerLinks links, ProducerIds producerIds, Freshness freshness) {
+    Writes(
+            Core.Environment environment,
+            Replicas replicas,
+            PeerLinks links,
+            ProducerIds producerIds,
+            Freshness freshness) {
         this.freshness = freshness;
         this.environment = environment;
         this.replicas = replicas;

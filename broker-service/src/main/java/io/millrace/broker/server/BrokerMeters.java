@@ -34,14 +34,19 @@ final class BrokerMeters {
                 none,
                 () -> replicas.state().topics().values().stream()
                         .flatMap(topic -> topic.image().partitions().stream())
-                        .filter(partition -> partition.getLeader() == node.record().getAddress().getId())
+                        .filter(partition -> partition.getLeader()
+                                == node.record().getAddress().getId())
                         .count());
         gauge(
                 "millrace.replication.lag.records",
                 "The most records that a follower lacks of a partition that this broker leads",
                 none,
                 () -> replicas.state().replicas().mapToLong(Replica::lag).max().orElse(0));
-        counter("millrace.forwarded.requests", "Requests sent on to other brokers", none, node.core().forwarded());
+        counter(
+                "millrace.forwarded.requests",
+                "Requests sent on to other brokers",
+                none,
+                node.core().forwarded());
         gauge(
                 "millrace.damaged.partitions",
                 "Partitions known to hold damaged records",

@@ -78,7 +78,11 @@ final class BrokerNode {
                 .mapToObj(i -> Node.loop("partitions-" + i))
                 .toList();
         Storage storage = new Storage(
-                new OpenFiles(disk, MAX_IDLE_FILES), space, Clock.SYSTEM, Node.pool("flush", 8), Node.pool("catch-up", 2));
+                new OpenFiles(disk, MAX_IDLE_FILES),
+                space,
+                Clock.SYSTEM,
+                Node.pool("flush", 8),
+                Node.pool("catch-up", 2));
         PeerStreams streams = peers.toBrokers();
         Peers others =
                 new Peers(streams.replication(), this::readPeer, options.id, record.getIncarnation(), options.moveRate);

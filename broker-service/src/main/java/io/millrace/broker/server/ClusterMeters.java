@@ -19,7 +19,11 @@ final class ClusterMeters {
         gauge("millrace.offline.partitions", node, ClusterMeters::offline, ControllerStats::offlinePartitions)
                 .description("Partitions of the cluster that take no writes")
                 .register(registry);
-        gauge("millrace.under.replicated.partitions", node, ClusterMeters::underReplicated, ControllerStats::underReplicatedPartitions)
+        gauge(
+                        "millrace.under.replicated.partitions",
+                        node,
+                        ClusterMeters::underReplicated,
+                        ControllerStats::underReplicatedPartitions)
                 .description("Partitions of the cluster with fewer replicas in sync than they should have")
                 .register(registry);
         node.controller().ifPresent(controller -> {
@@ -45,7 +49,8 @@ final class ClusterMeters {
                 node,
                 _ -> node.broker().isPresent()
                         ? ofBroker.applyAsLong(node.broker().get().replicas().state())
-                        : ofController.applyAsLong(node.controller().orElseThrow().stats()));
+                        : ofController.applyAsLong(
+                                node.controller().orElseThrow().stats()));
     }
 
     private static FunctionCounter.Builder<Controller> counter(
@@ -66,7 +71,8 @@ final class ClusterMeters {
 
     private static boolean hasFailed(Slot slot) {
         return slot instanceof Slot.Offline
-                || (slot instanceof Slot.Open(Replica replica) && replica.failure().isPresent());
+                || (slot instanceof Slot.Open(Replica replica)
+                        && replica.failure().isPresent());
     }
 
     private static long underReplicated(LocalState state) {

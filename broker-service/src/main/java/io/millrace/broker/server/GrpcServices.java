@@ -23,8 +23,11 @@ final class GrpcServices {
     private GrpcServices() {}
 
     /** A process without a broker has no door, and serves no method. */
-    private static ServerServiceDefinition unlessControllerOnly(Supplier<ServerServiceDefinition> service, String name) {
-        return ServerMain.node().broker().isPresent() ? service.get() : ServerServiceDefinition.builder(name).build();
+    private static ServerServiceDefinition unlessControllerOnly(
+            Supplier<ServerServiceDefinition> service, String name) {
+        return ServerMain.node().broker().isPresent()
+                ? service.get()
+                : ServerServiceDefinition.builder(name).build();
     }
 
     @GrpcService

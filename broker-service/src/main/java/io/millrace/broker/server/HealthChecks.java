@@ -29,9 +29,7 @@ final class HealthChecks {
     @Liveness
     HealthCheck storage() {
         return () -> {
-            Optional<MillraceException> failure = ServerMain.node()
-                    .broker()
-                    .stream()
+            Optional<MillraceException> failure = ServerMain.node().broker().stream()
                     .flatMap(broker -> broker.replicas().state().replicas())
                     .map(Replica::failure)
                     .flatMap(Optional::stream)

@@ -49,7 +49,8 @@ final class Node {
         controller = options.runsController() ? startController(services) : null;
         broker = options.runsBroker() ? new BrokerNode(options, place, peers) : null;
         if (broker != null) {
-            services.addAll(PeerStreams.services(broker.replicas(), broker.core().peers()));
+            services.addAll(
+                    PeerStreams.services(broker.replicas(), broker.core().peers()));
         }
         peers.serve(options.peerPort, services);
         if (broker != null) {
@@ -60,7 +61,14 @@ final class Node {
     private Controller startController(List<ServerServiceDefinition> services) throws IOException {
         Loop loop = loop("controller");
         Controller started = Controller.takeOver(
-                new Controller.Environment(loop, pool("controller-store", 1), Clock.SYSTEM, new SecureRandom(), Fatal::refuse, new SocketProbe(), new Controller.Settings(options.rebuildAfterMs)),
+                new Controller.Environment(
+                        loop,
+                        pool("controller-store", 1),
+                        Clock.SYSTEM,
+                        new SecureRandom(),
+                        Fatal::refuse,
+                        new SocketProbe(),
+                        new Controller.Settings(options.rebuildAfterMs)),
                 new FileMetadataStore(new SystemDisk(), place.volume().root().resolve("controller")));
         services.add(new ControllerEndpoint(loop, started).bindService());
         return started;

@@ -40,7 +40,8 @@ final class PeerPort {
     private static final long KEEP_ALIVE_SECONDS = 10;
     // Netty's defaults of 64 KiB would move a batch in many system calls.
     private static final WriteBufferWaterMark WRITE_BUFFER = new WriteBufferWaterMark(1 << 19, 1 << 20);
-    private static final AdaptiveRecvByteBufAllocator READ_BUFFERS = new AdaptiveRecvByteBufAllocator(64, 2_048, 1 << 19);
+    private static final AdaptiveRecvByteBufAllocator READ_BUFFERS =
+            new AdaptiveRecvByteBufAllocator(64, 2_048, 1 << 19);
 
     private final InetAddress host;
     private final EventLoopGroup control = threads("millrace-control", 1);
@@ -81,7 +82,8 @@ final class PeerPort {
         // gRPC looks a name up in the background, and again for each channel, so a peer may change its address.
         NettyChannelBuilder channel = InetAddresses.isInetAddress(name)
                 ? NettyChannelBuilder.forAddress(new InetSocketAddress(InetAddresses.forString(name), port))
-                : NettyChannelBuilder.forTarget("dns:///" + URLEncoder.encode(name, StandardCharsets.UTF_8) + ":" + port);
+                : NettyChannelBuilder.forTarget(
+                        "dns:///" + URLEncoder.encode(name, StandardCharsets.UTF_8) + ":" + port);
         return channel.channelType(NioSocketChannel.class)
                 .eventLoopGroup(threads)
                 .directExecutor()

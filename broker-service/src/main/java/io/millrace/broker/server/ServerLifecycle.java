@@ -38,7 +38,8 @@ final class ServerLifecycle {
                         new CallMeters(registry)));
     }
 
-    void started(@Observes StartupEvent event, Instance<GrpcDoor> door, GrpcHealthStorage health, MeterRegistry registry) {
+    void started(
+            @Observes StartupEvent event, Instance<GrpcDoor> door, GrpcHealthStorage health, MeterRegistry registry) {
         Node node = ServerMain.node();
         ClusterMeters.register(registry, node);
         BrokerNode broker = node.broker().orElse(null);

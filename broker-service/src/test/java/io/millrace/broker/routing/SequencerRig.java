@@ -79,7 +79,12 @@ final class SequencerRig {
         BatchBuilder batch = new BatchBuilder(Compression.NONE, 0);
         for (int i = 0; i < count; i++, nextValue++) {
             byte[] text = Integer.toString(nextValue).getBytes(UTF_8);
-            batch.tryAppend(timestampOf(nextValue), nextValue % 2 == 0 ? null : text, text, headersOf(nextValue), MAX_BATCH_BYTES);
+            batch.tryAppend(
+                    timestampOf(nextValue),
+                    nextValue % 2 == 0 ? null : text,
+                    text,
+                    headersOf(nextValue),
+                    MAX_BATCH_BYTES);
         }
         RecordBatch built = producerId == RecordBatch.NO_PRODUCER_ID
                 ? batch.build()

@@ -208,7 +208,8 @@ public final class Admin {
      *     topic has more replicas than brokers would remain
      */
     public void drainBroker(int brokerId) {
-        call(admin -> admin.drainBroker(DrainBrokerRequest.newBuilder().setBrokerId(brokerId).build()));
+        call(admin -> admin.drainBroker(
+                DrainBrokerRequest.newBuilder().setBrokerId(brokerId).build()));
     }
 
     /**
@@ -217,7 +218,10 @@ public final class Admin {
      * @throws MillraceException with {@code INVALID_FIELD} for an unknown broker
      */
     public void cancelDrain(int brokerId) {
-        call(admin -> admin.drainBroker(DrainBrokerRequest.newBuilder().setBrokerId(brokerId).setCancel(true).build()));
+        call(admin -> admin.drainBroker(DrainBrokerRequest.newBuilder()
+                .setBrokerId(brokerId)
+                .setCancel(true)
+                .build()));
     }
 
     /**

@@ -18,7 +18,10 @@ final class ClusterChanges {
         int id = request.getBrokerId();
         BrokerRecord broker = draft.image().brokers().get(id);
         if (broker == null) {
-            throw MillraceException.invalidField("broker_id", "is " + id + ", but the cluster's brokers are " + draft.image().brokers().keySet());
+            throw MillraceException.invalidField(
+                    "broker_id",
+                    "is " + id + ", but the cluster's brokers are "
+                            + draft.image().brokers().keySet());
         }
         boolean draining = !request.getCancel();
         if (broker.getDraining() == draining) {
@@ -38,9 +41,12 @@ final class ClusterChanges {
         }
         for (TopicImage topic : image.liveTopics()) {
             if (topic.spec().getReplicas() > remaining) {
-                throw tooFew(remaining, "topic " + Text.quote(topic.name()) + " has " + topic.spec().getReplicas()
-                        + " replicas, but draining broker " + broker + " would leave room for " + remaining
-                        + "; add a broker, or lower the topic's replicas");
+                throw tooFew(
+                        remaining,
+                        "topic " + Text.quote(topic.name()) + " has "
+                                + topic.spec().getReplicas()
+                                + " replicas, but draining broker " + broker + " would leave room for " + remaining
+                                + "; add a broker, or lower the topic's replicas");
             }
         }
     }
@@ -55,7 +61,8 @@ final class ClusterChanges {
         if (request.getPartition() < 0 || request.getPartition() >= count) {
             throw new MillraceException(
                             ErrorReason.ERROR_REASON_PARTITION_NOT_FOUND,
-                            "topic " + Text.quote(topic.name()) + " has no partition " + request.getPartition() + "; its partitions are 0 to " + (count - 1))
+                            "topic " + Text.quote(topic.name()) + " has no partition " + request.getPartition()
+                                    + "; its partitions are 0 to " + (count - 1))
                     .with("topic", topic.name())
                     .with("partition", request.getPartition())
                     .with("partitions", count);
@@ -75,7 +82,8 @@ final class ClusterChanges {
             if (!request.getAcceptLoss()) {
                 partition.setSuccessor(Election.best(draft, partition, followers)
                         .orElseThrow(() -> MillraceException.invalidField(
-                                "partition", "is " + request.getPartition() + ", which has no in-sync replica besides its leader")));
+                                "partition",
+                                "is " + request.getPartition() + ", which has no in-sync replica besides its leader")));
             }
         } else if (request.getBrokerId() == partition.leader()) {
             partition.setSuccessor(null);
@@ -84,20 +92,25 @@ final class ClusterChanges {
         } else {
             throw MillraceException.invalidField(
                     "broker_id",
-                    "is " + request.getBrokerId() + ", but " + partition.name() + " has a live leader, which hands over only to the in-sync replicas " + partition.isr());
+                    "is " + request.getBrokerId() + ", but " + partition.name()
+                            + " has a live leader, which hands over only to the in-sync replicas " + partition.isr());
         }
     }
 
     private static void electAtALoss(ClusterImage image, PartitionDraft partition, ElectLeaderRequest request) {
-        List<Integer> alive = partition.replicas().stream().filter(image::isActive).toList();
+        List<Integer> alive =
+                partition.replicas().stream().filter(image::isActive).toList();
         if (alive.isEmpty()) {
             throw MillraceException.invalidField(
-                    "partition", "is " + request.getPartition() + ", whose replicas " + partition.replicas() + " are all down; start one of those brokers");
+                    "partition",
+                    "is " + request.getPartition() + ", whose replicas " + partition.replicas()
+                            + " are all down; start one of those brokers");
         }
         if (!request.getAcceptLoss()) {
             throw MillraceException.invalidField(
                     "accept_loss",
-                    "is not set, but no live replica of " + partition.name() + " is known to hold every acknowledged record; bring its brokers back, or accept the loss");
+                    "is not set, but no live replica of " + partition.name()
+                            + " is known to hold every acknowledged record; bring its brokers back, or accept the loss");
         }
         if (!request.hasBrokerId()) {
             partition.acceptLoss();
@@ -105,7 +118,8 @@ final class ClusterChanges {
             partition.restartFrom(request.getBrokerId(), true);
         } else {
             throw MillraceException.invalidField(
-                    "broker_id", "is " + request.getBrokerId() + ", but the live replicas of " + partition.name() + " are " + alive);
+                    "broker_id",
+                    "is " + request.getBrokerId() + ", but the live replicas of " + partition.name() + " are " + alive);
         }
     }
 }

@@ -148,7 +148,12 @@ final class CommitQueue {
         return request.decide().apply(draft);
     }
 
-    private void commit(Commit commit, ClusterImage after, List<Request> requests, List<Decision> decisions, List<Runnable> answers) {
+    private void commit(
+            Commit commit,
+            ClusterImage after,
+            List<Request> requests,
+            List<Decision> decisions,
+            List<Runnable> answers) {
         committing = true;
         loop.offload(
                 storeWorker,

@@ -49,7 +49,13 @@ public final class Controller {
      * @param storeFailed told when the store fails, after which this controller decides nothing more
      */
     public record Environment(
-            Loop loop, Executor storeWorker, Clock clock, RandomGenerator random, Consumer<IOException> storeFailed, PortProbe probe, Settings settings) {}
+            Loop loop,
+            Executor storeWorker,
+            Clock clock,
+            RandomGenerator random,
+            Consumer<IOException> storeFailed,
+            PortProbe probe,
+            Settings settings) {}
 
     /**
      * What an operator may choose.
@@ -80,8 +86,9 @@ public final class Controller {
             image = image.apply(commit);
         }
         if (image.featureLevel() < Features.MIN_LEVEL || image.featureLevel() > Features.MAX_LEVEL) {
-            throw new IOException("the cluster is at feature level " + image.featureLevel() + ", but this release works at levels "
-                    + Features.MIN_LEVEL + " to " + Features.MAX_LEVEL + "; run one that supports it");
+            throw new IOException(
+                    "the cluster is at feature level " + image.featureLevel() + ", but this release works at levels "
+                            + Features.MIN_LEVEL + " to " + Features.MAX_LEVEL + "; run one that supports it");
         }
         Controller controller = new Controller(environment, store, stored.controllerEpoch(), image);
         environment.loop().execute(controller.upkeep::tick);
@@ -101,13 +108,18 @@ public final class Controller {
             }
         } else if (message.hasHeartbeat()) {
             sessions.answer(link, session, message.getHeartbeat());
-            fencing.heard(commits.image().broker(session.broker()), message.getHeartbeat().getStopping());
+            fencing.heard(
+                    commits.image().broker(session.broker()),
+                    message.getHeartbeat().getStopping());
             upkeep.reviewBrokers();
             upkeep.sweepTrash();
         } else if (message.hasProposals()) {
             // A replica repeats what was dropped.
             commits.submit(new CommitQueue.Request(
-                    image -> Draft.decide(image, draft -> proposals.decide(draft, session.broker(), session.incarnation(), message.getProposals())),
+                    image -> Draft.decide(
+                            image,
+                            draft -> proposals.decide(
+                                    draft, session.broker(), session.incarnation(), message.getProposals())),
                     _ -> {},
                     _ -> {}));
         }
@@ -167,7 +179,10 @@ public final class Controller {
             return;
         }
         commits.submit(new CommitQueue.Request(
-                image -> Draft.decide(image, draft -> registrations.register(draft, registration, known -> sessions.isOpen(Sessions.Session.of(known)))),
+                image -> Draft.decide(
+                        image,
+                        draft -> registrations.register(
+                                draft, registration, known -> sessions.isOpen(Sessions.Session.of(known)))),
                 _ -> open(link, Sessions.Session.of(registration.getBroker())),
                 refusal -> sessions.close(link, refusal)));
     }
@@ -184,7 +199,11 @@ public final class Controller {
 
     private void probe(Sessions.Session lost) {
         if (isSuspect(lost)) {
-            environment.probe().probe(commits.image().broker(lost.broker()), () -> environment.loop().execute(() -> portRefused(lost)));
+            environment
+                    .probe()
+                    .probe(
+                            commits.image().broker(lost.broker()),
+                            () -> environment.loop().execute(() -> portRefused(lost)));
         }
     }
 

@@ -104,7 +104,8 @@ final class Draft {
         add(MetadataRecord.newBuilder().setPartition(after));
         tally = tally.plus(Tally.of(before, after, partition.wasElectedUncleanly()));
         if (partition.wasElectedUncleanly()) {
-            report("Broker " + after.getLeader() + " leads " + partition.name() + ", and may lack acknowledged records");
+            report("Broker " + after.getLeader() + " leads " + partition.name()
+                    + ", and may lack acknowledged records");
         }
         if (load != null && topic.isLive()) {
             load.remove(before);

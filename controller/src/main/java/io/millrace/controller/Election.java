@@ -32,7 +32,9 @@ final class Election {
             partition.setSuccessor(null);
         } else if (successor == null || !partition.isr().contains(successor)) {
             partition.setSuccessor(
-                    image.isActive(leader) ? null : best(draft, partition, followers(partition)).orElse(null));
+                    image.isActive(leader)
+                            ? null
+                            : best(draft, partition, followers(partition)).orElse(null));
         }
     }
 

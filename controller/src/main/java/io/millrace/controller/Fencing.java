@@ -103,12 +103,15 @@ final class Fencing {
     /** Fences and unfences brokers, with all that follows for their partitions. */
     void decide(Draft draft) {
         // A second round fences a broker that has begun to stop and has nothing to hand over.
-        for (List<BrokerRecord> changes = changes(draft.image()); !changes.isEmpty(); changes = changes(draft.image())) {
+        for (List<BrokerRecord> changes = changes(draft.image());
+                !changes.isEmpty();
+                changes = changes(draft.image())) {
             for (BrokerRecord broker : changes) {
                 draft.put(broker);
                 draft.report("Broker " + broker.getAddress().getId() + " " + describe(broker));
             }
-            draft.editHeldBy(changes.stream().map(broker -> broker.getAddress().getId()).toList(), _ -> {});
+            draft.editHeldBy(
+                    changes.stream().map(broker -> broker.getAddress().getId()).toList(), _ -> {});
         }
     }
 
@@ -129,7 +132,10 @@ final class Fencing {
             boolean stopping = life(broker).stopByMs != Long.MAX_VALUE;
             boolean fenced = shouldBeFenced(image, broker, nowMs);
             if (fenced != broker.getFenced() || (stopping && !broker.getStopping())) {
-                changes.add(broker.toBuilder().setFenced(fenced).setStopping(stopping || broker.getStopping()).build());
+                changes.add(broker.toBuilder()
+                        .setFenced(fenced)
+                        .setStopping(stopping || broker.getStopping())
+                        .build());
             }
         }
         return changes;
@@ -144,7 +150,9 @@ final class Fencing {
             return broker.getStopping() || nowMs >= life.heardUntilMs;
         }
         return nowMs >= life.fenceAtMs
-                || (broker.getStopping() && (nowMs >= life.stopByMs || !isHandingOver(image, broker.getAddress().getId())));
+                || (broker.getStopping()
+                        && (nowMs >= life.stopByMs
+                                || !isHandingOver(image, broker.getAddress().getId())));
     }
 
     private static boolean isHandingOver(ClusterImage image, int broker) {

@@ -19,12 +19,16 @@ final class Growth {
 
     static void plan(Draft draft) {
         ClusterImage image = draft.image();
-        int wanted = TopicSpecRules.defaultReplicas((int) Placement.usableBrokers(image).stream().filter(image::isActive).count());
+        int wanted = TopicSpecRules.defaultReplicas((int)
+                Placement.usableBrokers(image).stream().filter(image::isActive).count());
         for (TopicImage topic : image.liveTopics()) {
             TopicRecord record = topic.record();
             int replicas = topic.spec().getReplicas();
             if (!record.getWanted().hasReplicas() && replicas < wanted) {
-                draft.put(noted(topic, record.toBuilder().setDefaults(record.getDefaults().toBuilder().setReplicas(wanted))));
+                draft.put(noted(
+                        topic,
+                        record.toBuilder()
+                                .setDefaults(record.getDefaults().toBuilder().setReplicas(wanted))));
             } else if (record.getGrowingFrom() > 0
                     && topic.partitions().stream().allMatch(partition -> partition.getIsrCount() >= replicas)) {
                 draft.put(record.toBuilder().clearGrowingFrom().build());

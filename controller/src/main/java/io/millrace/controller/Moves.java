@@ -27,7 +27,10 @@ final class Moves {
         this.outlook = outlook;
         image = draft.image();
         placement = new Placement(image, draft.load());
-        copying = (int) image.liveTopics().stream().flatMap(topic -> topic.partitions().stream()).filter(this::isCopying).count();
+        copying = (int) image.liveTopics().stream()
+                .flatMap(topic -> topic.partitions().stream())
+                .filter(this::isCopying)
+                .count();
     }
 
     /** Takes the last steps of a move, if it is ready for them. */
@@ -76,9 +79,14 @@ final class Moves {
             // An abandoned copy that never got in sync holds nothing that counts.
             replicas.removeIf(id -> moving.target().contains(id) && !target.contains(id) && moving.isEmptied(id));
             replicas.addAll(target);
-            moving.assign(List.copyOf(replicas), replicas.size() == target.size() && moving.isr().containsAll(target) ? List.of() : target);
+            moving.assign(
+                    List.copyOf(replicas),
+                    replicas.size() == target.size() && moving.isr().containsAll(target) ? List.of() : target);
         });
-        copying += isCopying(draft.image().topic(partition.getTopicId()).partitions().get(partition.getPartition())) ? 1 : 0;
+        copying += isCopying(
+                        draft.image().topic(partition.getTopicId()).partitions().get(partition.getPartition()))
+                ? 1
+                : 0;
     }
 
     private void replan(PartitionRecord partition, int count) {
@@ -100,8 +108,12 @@ final class Moves {
         }
         while (target.size() < count) {
             // With nowhere else to go, a replica stays where it is.
-            Optional<Integer> next = placement.another(target, partition.getIsrList())
-                    .or(() -> planned.stream().filter(id -> !target.contains(id)).min(Comparator.comparing(id -> !partition.getIsrList().contains(id))));
+            Optional<Integer> next = placement
+                    .another(target, partition.getIsrList())
+                    .or(() -> planned.stream()
+                            .filter(id -> !target.contains(id))
+                            .min(Comparator.comparing(
+                                    id -> !partition.getIsrList().contains(id))));
             if (next.isEmpty()) {
                 break;
             }
@@ -116,13 +128,17 @@ final class Moves {
         boolean diedWhileCopying = !image.isLive(broker)
                 && partition.getTargetReplicasCount() > 0
                 && partition.getEmptiedList().contains(broker);
-        return diedWhileCopying || image.broker(broker).getDraining() || (outlook.gone().contains(broker) && !image.isLive(broker));
+        return diedWhileCopying
+                || image.broker(broker).getDraining()
+                || (outlook.gone().contains(broker) && !image.isLive(broker));
     }
 
     /** A move that waits for a dead broker takes no room from the others. */
     private boolean isCopying(PartitionRecord partition) {
         return partition.getTargetReplicasCount() > 0
                 && image.isLive(partition.getLeader())
-                && partition.getTargetReplicasList().stream().anyMatch(id -> image.isLive(id) && !partition.getIsrList().contains(id));
+                && partition.getTargetReplicasList().stream()
+                        .anyMatch(id ->
+                                image.isLive(id) && !partition.getIsrList().contains(id));
     }
 }

@@ -13,6 +13,8 @@ import java.util.Set;
 record Outlook(Set<Integer> settled, Set<Integer> gone) {
     /** Leaves out those whose state has changed since the outlook was taken. */
     List<Integer> settledIn(ClusterImage image) {
-        return settled.stream().filter(id -> image.isActive(id) && !image.broker(id).getDraining()).toList();
+        return settled.stream()
+                .filter(id -> image.isActive(id) && !image.broker(id).getDraining())
+                .toList();
     }
 }

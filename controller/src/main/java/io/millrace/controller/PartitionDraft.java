@@ -71,7 +71,9 @@ final class PartitionDraft {
 
     /** Below the minimum the high watermark stands still, so whoever was complete stays so. */
     List<Integer> eligible() {
-        return isr.size() >= minimum() ? List.of() : complete.stream().filter(id -> !isr.contains(id)).toList();
+        return isr.size() >= minimum()
+                ? List.of()
+                : complete.stream().filter(id -> !isr.contains(id)).toList();
     }
 
     boolean isEmptied(int broker) {
@@ -82,7 +84,8 @@ final class PartitionDraft {
         return leader;
     }
 
-    @Nullable Integer successor() {
+    @Nullable
+    Integer successor() {
         return successor;
     }
 
@@ -195,6 +198,8 @@ final class PartitionDraft {
         if (successor != null) {
             record.setSuccessor(successor);
         }
-        return !newVersion && record.build().equals(before) ? before : record.setVersion(before.getVersion() + 1).build();
+        return !newVersion && record.build().equals(before)
+                ? before
+                : record.setVersion(before.getVersion() + 1).build();
     }
 }

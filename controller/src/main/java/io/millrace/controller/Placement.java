@@ -30,7 +30,9 @@ final class Placement {
 
     /** Those that are not draining. */
     static List<Integer> usableBrokers(ClusterImage image) {
-        return image.brokers().keySet().stream().filter(id -> !image.broker(id).getDraining()).toList();
+        return image.brokers().keySet().stream()
+                .filter(id -> !image.broker(id).getDraining())
+                .toList();
     }
 
     static void requireBrokers(ClusterImage image, int replicas) {
@@ -105,7 +107,8 @@ final class Placement {
 
     /** Orders brokers by how well they suit a partition that also has these replicas. */
     Comparator<Integer> bestBeside(List<Integer> replicas) {
-        return Comparator.comparingInt((Integer id) -> rackMates(image, id, replicas)).thenComparingInt(load::replicasOn);
+        return Comparator.comparingInt((Integer id) -> rackMates(image, id, replicas))
+                .thenComparingInt(load::replicasOn);
     }
 
     /** Adds a partition to the load, and refuses one that a broker has no room for. */

@@ -37,6 +37,7 @@ final class PlannedLoad {
 
     private void count(PartitionRecord partition, int change) {
         replicasOf(partition).forEach(broker -> replicas.merge(broker, change, Integer::sum));
-        leaders.merge(partition.hasSuccessor() ? partition.getSuccessor() : partition.getLeader(), change, Integer::sum);
+        leaders.merge(
+                partition.hasSuccessor() ? partition.getSuccessor() : partition.getLeader(), change, Integer::sum);
     }
 }

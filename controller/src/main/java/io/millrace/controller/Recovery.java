@@ -35,7 +35,9 @@ final class Recovery {
     }
 
     static List<Integer> replicasWithLog(PartitionDraft partition) {
-        return partition.replicas().stream().filter(id -> !partition.isEmptied(id)).toList();
+        return partition.replicas().stream()
+                .filter(id -> !partition.isEmptied(id))
+                .toList();
     }
 
     /** Takes a report for the partition's current version, and elects if it was the last one missing. */
@@ -52,7 +54,10 @@ final class Recovery {
         }
         Map<Integer, Report> reports = round.reports();
         reports.put(broker, new Report(image.broker(broker).getIncarnation(), end));
-        reports.entrySet().removeIf(report -> !report.getValue().incarnation().equals(image.broker(report.getKey()).getIncarnation()));
+        reports.entrySet()
+                .removeIf(report -> !report.getValue()
+                        .incarnation()
+                        .equals(image.broker(report.getKey()).getIncarnation()));
 
         List<Integer> withLog = replicasWithLog(partition);
         if (isNeeded(partition) && reports.keySet().containsAll(withLog)) {
@@ -62,8 +67,10 @@ final class Recovery {
                 return;
             }
         }
-        List<Integer> alive = partition.replicas().stream().filter(image::isActive).toList();
-        if (partition.acceptsLoss() && (reports.keySet().containsAll(alive) || nowMs - round.startMs() >= PATIENCE_MS)) {
+        List<Integer> alive =
+                partition.replicas().stream().filter(image::isActive).toList();
+        if (partition.acceptsLoss()
+                && (reports.keySet().containsAll(alive) || nowMs - round.startMs() >= PATIENCE_MS)) {
             mostComplete(image, alive, reports).ifPresent(best -> partition.restartFrom(best, true));
         }
     }
@@ -86,10 +93,14 @@ final class Recovery {
     }
 
     /** Among equals a live one, and then the first in an order that differs between partitions. */
-    private static Optional<Integer> mostComplete(ClusterImage image, List<Integer> candidates, Map<Integer, Report> reports) {
+    private static Optional<Integer> mostComplete(
+            ClusterImage image, List<Integer> candidates, Map<Integer, Report> reports) {
         return candidates.stream()
                 .filter(reports::containsKey)
-                .max(Comparator.comparing((Integer id) -> Invariant.present(reports.get(id), "report").end(), COMPLETENESS)
+                .max(Comparator.comparing(
+                                (Integer id) -> Invariant.present(reports.get(id), "report")
+                                        .end(),
+                                COMPLETENESS)
                         .thenComparing(image::isLive));
     }
 }

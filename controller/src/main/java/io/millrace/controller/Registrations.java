@@ -71,11 +71,14 @@ final class Registrations {
         if (known != null && known.getIncarnation().equals(broker.getIncarnation())) {
             return;
         }
-        BrokerRecord.Builder record = broker.toBuilder().clearFenced().clearStopping().clearDraining().clearFormerIncarnations();
+        BrokerRecord.Builder record =
+                broker.toBuilder().clearFenced().clearStopping().clearDraining().clearFormerIncarnations();
         if (known != null) {
             requireVacancy(known, broker, connected.test(known));
             record.setDraining(known.getDraining()).addFormerIncarnations(known.getIncarnation());
-            known.getFormerIncarnationsList().stream().limit(FORMER_INCARNATIONS - 1).forEach(record::addFormerIncarnations);
+            known.getFormerIncarnationsList().stream()
+                    .limit(FORMER_INCARNATIONS - 1)
+                    .forEach(record::addFormerIncarnations);
         }
         draft.put(record.build());
         agreeOnFeatures(draft, broker);
@@ -90,7 +93,8 @@ final class Registrations {
         boolean sameVolume = known.getVolumeId().equals(broker.getVolumeId());
         boolean superseded = known.getFormerIncarnationsList().contains(broker.getIncarnation());
         if (superseded && !sameVolume) {
-            throw refusal("a later process, at " + holder + ", has registered as broker " + id + "; give each broker an id of its own");
+            throw refusal("a later process, at " + holder + ", has registered as broker " + id
+                    + "; give each broker an id of its own");
         }
         // One process at a time can lock a volume, so on the same one a closed session is proof enough. If the claimant
         // was superseded, either it or the holder is a dead process's delayed message, and only the fence tells which.
@@ -104,7 +108,8 @@ final class Registrations {
             if (claim == null || !claim.incarnation().equals(broker.getIncarnation())) {
                 claims.put(id, new Claim(broker.getIncarnation(), clock.steadyMs()));
             } else if (fencing.wasHeardAfter(known, claim.sinceMs() + Fencing.SILENCE_MS)) {
-                throw refusal("broker " + id + " is running already, at " + holder + "; give each broker an id of its own");
+                throw refusal(
+                        "broker " + id + " is running already, at " + holder + "; give each broker an id of its own");
             }
         }
         throw notYet("broker " + id + " still seems to be running at " + holder + "; waiting for it to be fenced");
@@ -120,8 +125,9 @@ final class Registrations {
         int lowest = Math.max(1, broker.getMinFeatureLevel());
         int highest = Math.max(1, broker.getMaxFeatureLevel());
         if (level < lowest || level > highest) {
-            throw refusal("the cluster is at feature level " + level + ", but broker " + broker.getAddress().getId()
-                    + " works at levels " + lowest + " to " + highest + "; run a release that supports level " + level);
+            throw refusal("the cluster is at feature level " + level + ", but broker "
+                    + broker.getAddress().getId() + " works at levels " + lowest + " to " + highest
+                    + "; run a release that supports level " + level);
         }
         if (image.clusterId().isEmpty() || level != image.featureLevel()) {
             draft.put(ClusterRecord.newBuilder()
@@ -136,7 +142,8 @@ final class Registrations {
         boolean newVolume = !known.getVolumeId().equals(registration.getBroker().getVolumeId());
         // A marker of any other incarnation says nothing of what the registered one may have lost.
         boolean clean = known.getIncarnation().equals(registration.getCleanlyStoppedIncarnation())
- && !known.getFormerIncarnationsList().contains(registration.getBroker().getIncarnation());
+                && !known.getFormerIncarnationsList()
+                        .contains(registration.getBroker().getIncarnation());
         if (newVolume || !clean) {
             draft.report("Broker " + id + " is back " + (newVolume ? "with a new volume" : "after an unclean stop"));
         }

@@ -58,10 +58,14 @@ final class ReplicaBalance {
         List<Integer> replicas = partition.getReplicasList();
         int from = Collections.max(
                 replicas,
-                Comparator.comparingInt((Integer id) -> Placement.rackMates(image, id, replicas)).thenComparingInt(load::replicasOn));
+                Comparator.comparingInt((Integer id) -> Placement.rackMates(image, id, replicas))
+                        .thenComparingInt(load::replicasOn));
         Optional<Integer> to = brokers.stream()
-                .filter(id -> !replicas.contains(id) && load.replicasOn(id) < Placement.MAX_BROKER_REPLICAS && crowding(partition, from, id) < 0)
-                .min(Comparator.comparingInt((Integer id) -> crowding(partition, from, id)).thenComparingInt(load::replicasOn));
+                .filter(id -> !replicas.contains(id)
+                        && load.replicasOn(id) < Placement.MAX_BROKER_REPLICAS
+                        && crowding(partition, from, id) < 0)
+                .min(Comparator.comparingInt((Integer id) -> crowding(partition, from, id))
+                        .thenComparingInt(load::replicasOn));
         to.ifPresent(id -> move(partition, from, id));
         return to.isPresent();
     }
@@ -92,7 +96,8 @@ final class ReplicaBalance {
                 .filter(partition -> partition.getReplicasList().contains(from)
                         && !partition.getReplicasList().contains(to)
                         && crowding(partition, from, to) <= 0)
-                .max(Comparator.comparingInt((PartitionRecord partition) -> surplus.computeIfAbsent(partition.getTopicId(), id -> surplus(id, from, to)))
+                .max(Comparator.comparingInt((PartitionRecord partition) ->
+                                surplus.computeIfAbsent(partition.getTopicId(), id -> surplus(id, from, to)))
                         .thenComparing(partition -> partition.getLeader() != from));
     }
 
@@ -105,11 +110,16 @@ final class ReplicaBalance {
 
     /** How many more pairs of the partition's replicas would share a rack after the move. */
     private int crowding(PartitionRecord partition, int from, int to) {
-        List<Integer> others = partition.getReplicasList().stream().filter(id -> id != from).toList();
+        List<Integer> others =
+                partition.getReplicasList().stream().filter(id -> id != from).toList();
         return Placement.rackMates(image, to, others) - Placement.rackMates(image, from, others);
     }
 
     private void move(PartitionRecord partition, int from, int to) {
-        moves.start(partition, partition.getReplicasList().stream().map(id -> id == from ? to : id).toList());
+        moves.start(
+                partition,
+                partition.getReplicasList().stream()
+                        .map(id -> id == from ? to : id)
+                        .toList());
     }
 }

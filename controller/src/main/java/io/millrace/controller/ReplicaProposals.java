@@ -37,7 +37,8 @@ final class ReplicaProposals {
                 continue;
             }
             PartitionRecord record = topic.partitions().get(proposal.getPartition());
-            if (record.getVersion() == proposal.getVersion() && record.getReplicasList().contains(broker)) {
+            if (record.getVersion() == proposal.getVersion()
+                    && record.getReplicasList().contains(broker)) {
                 draft.edit(record, partition -> decide(draft.image(), partition, broker, proposal));
             }
         }
@@ -56,7 +57,8 @@ final class ReplicaProposals {
     private static void changeIsr(ClusterImage image, PartitionDraft partition, int broker, IsrChange change) {
         // On a refusal too: that is how the leader learns of it, and it keeps a delayed copy from taking effect.
         partition.raiseVersion();
-        List<Integer> members = change.getMembersList().stream().map(IsrMember::getBrokerId).toList();
+        List<Integer> members =
+                change.getMembersList().stream().map(IsrMember::getBrokerId).toList();
         if (broker == partition.leader()
                 && members.contains(broker)
                 && partition.replicas().containsAll(members)

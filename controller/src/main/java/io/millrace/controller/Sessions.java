@@ -35,7 +35,8 @@ final class Sessions {
         this.epoch = epoch;
     }
 
-    @Nullable Session on(BrokerLink link) {
+    @Nullable
+    Session on(BrokerLink link) {
         return byLink.get(link);
     }
 
@@ -58,7 +59,9 @@ final class Sessions {
         for (var other : List.copyOf(byLink.entrySet())) {
             Session earlier = other.getValue();
             if (earlier.broker() == session.broker() && (connected || !earlier.equals(session))) {
-                close(other.getKey(), Registrations.notYet("broker " + session.broker() + " has opened another session"));
+                close(
+                        other.getKey(),
+                        Registrations.notYet("broker " + session.broker() + " has opened another session"));
             }
         }
         if (connected) {

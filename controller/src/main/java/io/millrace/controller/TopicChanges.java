@@ -88,7 +88,9 @@ final class TopicChanges {
         Placement placement = new Placement(image);
         topic.partitions().forEach(placement::count);
         return move(
-                image, topic, Trash.inState(image, topic, TopicState.TOPIC_STATE_LIVE).clearDeletedAtMs());
+                image,
+                topic,
+                Trash.inState(image, topic, TopicState.TOPIC_STATE_LIVE).clearDeletedAtMs());
     }
 
     private Decision create(ClusterImage image, String name, TopicSpec wanted, boolean dryRun) {
@@ -98,7 +100,8 @@ final class TopicChanges {
                 .setId(Uuids.random(random))
                 .setName(name)
                 .setWanted(wanted)
-                .setDefaults(TopicSpecRules.defaults(Placement.usableBrokers(image).size()))
+                .setDefaults(
+                        TopicSpecRules.defaults(Placement.usableBrokers(image).size()))
                 .setState(TopicState.TOPIC_STATE_LIVE)
                 .setStateVersion(image.version() + 1)
                 .setCreatedAtMs(clock.wallMs())
@@ -111,7 +114,8 @@ final class TopicChanges {
     }
 
     private static Decision change(ClusterImage image, TopicImage topic, TopicSpec wanted, boolean dryRun) {
-        TopicImage changed = topic.with(Growth.noted(topic, topic.record().toBuilder().setWanted(wanted)));
+        TopicImage changed =
+                topic.with(Growth.noted(topic, topic.record().toBuilder().setWanted(wanted)));
         TopicSpec before = topic.spec();
         TopicSpec after = changed.spec();
         TopicSpecRules.check(after);
@@ -175,10 +179,7 @@ final class TopicChanges {
     private static Decision move(ClusterImage image, TopicImage topic, TopicRecord.Builder record) {
         Draft draft = new Draft(image);
         draft.put(record.build());
-        return decision(
-                draft.records(),
-                topic.with(record.build()),
-                TopicChange.newBuilder());
+        return decision(draft.records(), topic.with(record.build()), TopicChange.newBuilder());
     }
 
     private static Decision decision(List<MetadataRecord> records, TopicImage topic, TopicChange.Builder report) {

@@ -36,21 +36,24 @@ final class Trash {
     static long nextSweepMs(ClusterImage image) {
         List<TopicImage> trashed = oldestFirst(image);
         boolean anyPurged = image.topics().size() > image.liveIds().size() + trashed.size();
-        if (anyPurged || trashed.stream().mapToInt(topic -> topic.partitions().size()).sum() > MAX_PARTITIONS) {
+        if (anyPurged
+                || trashed.stream().mapToInt(topic -> topic.partitions().size()).sum() > MAX_PARTITIONS) {
             return Long.MIN_VALUE;
         }
         return trashed.stream().mapToLong(TopicImage::purgeAtMs).min().orElse(Long.MAX_VALUE);
     }
 
     /** Returns the purges that are due, and forgets topics that only brokers that are gone for good still hold. */
-    static List<MetadataRecord> sweep(ClusterImage image, Map<Integer, Heartbeat> heartbeats, Set<Integer> gone, long nowMs) {
+    static List<MetadataRecord> sweep(
+            ClusterImage image, Map<Integer, Heartbeat> heartbeats, Set<Integer> gone, long nowMs) {
         List<MetadataRecord> records = new ArrayList<>();
         if (image.topics().size() == image.liveIds().size()) {
             return records;
         }
         List<TopicImage> purged = withState(image, TopicState.TOPIC_STATE_PURGED);
         for (TopicImage topic : purged) {
-            if (image.brokers().keySet().stream().noneMatch(broker -> !gone.contains(broker) && stillHolds(broker, topic, heartbeats))) {
+            if (image.brokers().keySet().stream()
+                    .noneMatch(broker -> !gone.contains(broker) && stillHolds(broker, topic, heartbeats))) {
                 records.add(MetadataRecord.newBuilder()
                         .setTopicForgotten(TopicForgottenRecord.newBuilder().setId(topic.id()))
                         .build());

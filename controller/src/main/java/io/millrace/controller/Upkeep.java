@@ -68,8 +68,11 @@ final class Upkeep {
             sweptVersion = committed.version();
             nextSweepMs = Trash.nextSweepMs(committed);
         }
-        if (clock.wallMs() >= nextSweepMs || sessions.heartbeats().values().stream().anyMatch(Heartbeat::getDiskLow)) {
-            submit(Chore.SWEEP, image -> Decision.of(Trash.sweep(image, sessions.heartbeats(), outlook.gone(), clock.wallMs())));
+        if (clock.wallMs() >= nextSweepMs
+                || sessions.heartbeats().values().stream().anyMatch(Heartbeat::getDiskLow)) {
+            submit(
+                    Chore.SWEEP,
+                    image -> Decision.of(Trash.sweep(image, sessions.heartbeats(), outlook.gone(), clock.wallMs())));
         }
     }
 

@@ -24,24 +24,33 @@ class BalanceTest {
         IntStream.range(0, brokers).forEach(id -> cluster.join(id, "rack-" + id % racks));
         int replicas = random.nextInt(1, 4);
         for (int topic = random.nextInt(1, 5); topic > 0; topic--) {
-            cluster.apply("t" + topic, spec -> spec.setPartitions(random.nextInt(1, 25)).setReplicas(replicas));
+            cluster.apply(
+                    "t" + topic,
+                    spec -> spec.setPartitions(random.nextInt(1, 25)).setReplicas(replicas));
         }
         return cluster;
     }
 
     private static int spread(ScriptedCluster cluster, boolean leaders) {
         BrokerLoad load = BrokerLoad.of(cluster.image);
-        IntSummaryStatistics counts = Placement.usableBrokers(cluster.image).stream().mapToInt(id -> leaders ? load.leadersOn(id) : load.replicasOn(id)).summaryStatistics();
+        IntSummaryStatistics counts = Placement.usableBrokers(cluster.image).stream()
+                .mapToInt(id -> leaders ? load.leadersOn(id) : load.replicasOn(id))
+                .summaryStatistics();
         return counts.getMax() - counts.getMin();
     }
 
     private static void expectEveryRackUsed(ScriptedCluster cluster) {
         long racks = racks(cluster, Placement.usableBrokers(cluster.image));
-        assertThat(cluster.partitions()).allMatch(partition -> racks(cluster, partition.getReplicasList()) == Math.min(racks, partition.getReplicasCount()));
+        assertThat(cluster.partitions())
+                .allMatch(partition ->
+                        racks(cluster, partition.getReplicasList()) == Math.min(racks, partition.getReplicasCount()));
     }
 
     private static long racks(ScriptedCluster cluster, List<Integer> brokers) {
-        return brokers.stream().map(id -> cluster.image.broker(id).getRack()).distinct().count();
+        return brokers.stream()
+                .map(id -> cluster.image.broker(id).getRack())
+                .distinct()
+                .count();
     }
 
     @ParameterizedTest(name = "seed {0}")
@@ -62,7 +71,9 @@ class BalanceTest {
         SplittableRandom random = new SplittableRandom(seed);
         int brokers = random.nextInt(3, 8);
         ScriptedCluster cluster = populated(random, brokers, 1);
-        int replicas = cluster.partitions().stream().mapToInt(PartitionRecord::getReplicasCount).sum();
+        int replicas = cluster.partitions().stream()
+                .mapToInt(PartitionRecord::getReplicasCount)
+                .sum();
         cluster.commits.clear();
 
         cluster.join(brokers, "rack-0");
@@ -70,7 +81,10 @@ class BalanceTest {
 
         assertThat(spread(cluster, false)).isLessThanOrEqualTo(1);
         assertThat(spread(cluster, true)).isLessThanOrEqualTo(1);
-        long copies = cluster.commits.stream().flatMap(commit -> commit.getRecordsList().stream()).mapToInt(record -> record.getPartition().getEmptiedCount()).sum();
+        long copies = cluster.commits.stream()
+                .flatMap(commit -> commit.getRecordsList().stream())
+                .mapToInt(record -> record.getPartition().getEmptiedCount())
+                .sum();
         assertThat(copies).isEqualTo(replicas / (brokers + 1));
     }
 
@@ -80,14 +94,19 @@ class BalanceTest {
         SplittableRandom random = new SplittableRandom(seed);
         ScriptedCluster cluster = populated(random, random.nextInt(3, 8), 1);
         cluster.converge();
-        var placed = cluster.partitions().stream().map(PartitionRecord::getReplicasList).toList();
+        var placed = cluster.partitions().stream()
+                .map(PartitionRecord::getReplicasList)
+                .toList();
 
         cluster.kill(1);
         cluster.converge();
         cluster.restart(1, false);
         cluster.converge();
 
-        assertThat(cluster.partitions().stream().map(PartitionRecord::getReplicasList).toList()).isEqualTo(placed);
+        assertThat(cluster.partitions().stream()
+                        .map(PartitionRecord::getReplicasList)
+                        .toList())
+                .isEqualTo(placed);
         assertThat(spread(cluster, true)).isLessThanOrEqualTo(1);
     }
 
@@ -100,7 +119,8 @@ class BalanceTest {
             int broker = random.nextInt(cluster.image.brokers().size());
             switch (random.nextInt(5)) {
                 case 0 -> cluster.join(cluster.image.brokers().size(), "rack-" + random.nextInt(3));
-                case 1 -> cluster.drain(broker, Placement.usableBrokers(cluster.image).size() <= 3);
+                case 1 ->
+                    cluster.drain(broker, Placement.usableBrokers(cluster.image).size() <= 3);
                 case 2 -> cluster.apply("t1", spec -> spec.setReplicas(random.nextInt(1, 4)));
                 case 3 -> {
                     cluster.kill(broker);
@@ -116,7 +136,10 @@ class BalanceTest {
         assertThat(ClusterHealth.of(cluster.image)).isEqualTo(new ClusterHealth(0, 0, 0, 0));
         List<Integer> usable = Placement.usableBrokers(cluster.image);
         for (TopicImage topic : cluster.image.liveTopics()) {
-            assertThat(topic.partitions()).allMatch(partition -> partition.getReplicasCount() == topic.spec().getReplicas() && usable.containsAll(partition.getReplicasList()));
+            assertThat(topic.partitions())
+                    .allMatch(partition ->
+                            partition.getReplicasCount() == topic.spec().getReplicas()
+                                    && usable.containsAll(partition.getReplicasList()));
         }
         expectEveryRackUsed(cluster);
     }

@@ -49,7 +49,14 @@ class ControllerTest {
     @BeforeEach
     void takeOver() throws IOException {
         controller = Controller.takeOver(
-                new Controller.Environment(time, task -> storeWorker.execute(task), time, random, storeFailures::add, (_, _) -> {}, Controller.Settings.DEFAULTS),
+                new Controller.Environment(
+                        time,
+                        task -> storeWorker.execute(task),
+                        time,
+                        random,
+                        storeFailures::add,
+                        (_, _) -> {},
+                        Controller.Settings.DEFAULTS),
                 new FileMetadataStore(disk, Path.of("/controller")));
         register("first");
     }
@@ -64,21 +71,19 @@ class ControllerTest {
             controller.disconnected(link);
         }
         link = new BrokerLink() {
-                    private ClusterImage seen;
+            private ClusterImage seen;
 
-                    @Override
-                    public void send(SessionResponse message) {
-                        seen = message.hasSnapshot()
-                                ? ClusterImage.of(message.getSnapshot())
-                                : seen.apply(message.getCommit());
-                        image = seen;
-                    }
+            @Override
+            public void send(SessionResponse message) {
+                seen = message.hasSnapshot() ? ClusterImage.of(message.getSnapshot()) : seen.apply(message.getCommit());
+                image = seen;
+            }
 
-                    @Override
-                    public void close(MillraceException why) {
-                        assertThat(seen).as(why.getMessage()).isNotNull();
-                    }
-                };
+            @Override
+            public void close(MillraceException why) {
+                assertThat(seen).as(why.getMessage()).isNotNull();
+            }
+        };
         controller.receive(link, request.build());
         time.settle();
     }

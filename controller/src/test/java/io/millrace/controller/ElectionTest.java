@@ -179,8 +179,10 @@ class ElectionTest {
     @Test
     void aCommandHandsOverOnlyWithinTheIsr() {
         cluster.proposeIsr(0, 2);
-        assertThatThrownBy(() -> cluster.elect(request -> request.setBrokerId(1).setAcceptLoss(true))).hasMessageContaining("only to the in-sync replicas");
-        assertThatThrownBy(() -> cluster.elect(request -> request.setPartition(-1))).hasMessageContaining("has no partition -1");
+        assertThatThrownBy(() -> cluster.elect(request -> request.setBrokerId(1).setAcceptLoss(true)))
+                .hasMessageContaining("only to the in-sync replicas");
+        assertThatThrownBy(() -> cluster.elect(request -> request.setPartition(-1)))
+                .hasMessageContaining("has no partition -1");
         cluster.elect(_ -> {});
         expect("leader 0 isr 0,2 successor 2");
         cluster.kill(2);

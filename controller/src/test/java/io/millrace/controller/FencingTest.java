@@ -73,7 +73,9 @@ class FencingTest {
         cluster.run(100_000);
 
         assertThat(cluster.change(_ -> {}).getMetadataVersion()).isEqualTo(version);
-        assertThat(cluster.broker(0).link.received).hasSize(200).allMatch(message -> message.getKindCase() == SessionResponse.KindCase.KIND_NOT_SET);
+        assertThat(cluster.broker(0).link.received)
+                .hasSize(200)
+                .allMatch(message -> message.getKindCase() == SessionResponse.KindCase.KIND_NOT_SET);
     }
 
     @Test
@@ -159,7 +161,10 @@ class FencingTest {
     @Test
     void aBrokerMustSupportTheClustersFeatureLevel() {
         var newer = cluster.process(3, "volume-3");
-        newer.registration.getBrokerBuilder().setMinFeatureLevel(Features.MAX_LEVEL + 1).setMaxFeatureLevel(Features.MAX_LEVEL + 1);
+        newer.registration
+                .getBrokerBuilder()
+                .setMinFeatureLevel(Features.MAX_LEVEL + 1)
+                .setMaxFeatureLevel(Features.MAX_LEVEL + 1);
         assertThat(newer.connect().link.closed).hasMessageContaining("the cluster is at feature level 1");
 
         newer.registration.getBrokerBuilder().setMinFeatureLevel(1);

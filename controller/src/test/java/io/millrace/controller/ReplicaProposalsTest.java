@@ -29,7 +29,8 @@ class ReplicaProposalsTest {
         cluster.restart(1, false);
 
         cluster.broker(0).propose(seen, delayed);
-        assertThat(cluster.partition()).isEqualTo(seen.toBuilder().setVersion(seen.getVersion() + 1).build());
+        assertThat(cluster.partition())
+                .isEqualTo(seen.toBuilder().setVersion(seen.getVersion() + 1).build());
 
         long version = cluster.image.version();
         cluster.broker(0).propose(seen, cluster.isr(List.of(0, 1, 2)));
@@ -51,7 +52,10 @@ class ReplicaProposalsTest {
         for (Runnable proposal : bad) {
             PartitionRecord before = cluster.partition();
             proposal.run();
-            assertThat(cluster.partition()).isEqualTo(before.toBuilder().setVersion(before.getVersion() + 1).build());
+            assertThat(cluster.partition())
+                    .isEqualTo(before.toBuilder()
+                            .setVersion(before.getVersion() + 1)
+                            .build());
         }
     }
 

@@ -64,7 +64,12 @@ final class ScriptedCluster {
         boolean silent;
 
         Broker(int id, String volume) {
-            registration.getBrokerBuilder().setVolumeId(volume).setIncarnation("life-" + incarnations++).getAddressBuilder().setId(id);
+            registration
+                    .getBrokerBuilder()
+                    .setVolumeId(volume)
+                    .setIncarnation("life-" + incarnations++)
+                    .getAddressBuilder()
+                    .setId(id);
         }
 
         String incarnation() {
@@ -86,7 +91,11 @@ final class ScriptedCluster {
 
         void propose(PartitionRecord partition, Consumer<Proposal.Builder> what) {
             SessionRequest.Builder request = SessionRequest.newBuilder();
-            what.accept(request.getProposalsBuilder().addProposalsBuilder().setTopicId(partition.getTopicId()).setPartition(partition.getPartition()).setVersion(partition.getVersion()));
+            what.accept(request.getProposalsBuilder()
+                    .addProposalsBuilder()
+                    .setTopicId(partition.getTopicId())
+                    .setPartition(partition.getPartition())
+                    .setVersion(partition.getVersion()));
             send(request);
         }
 
@@ -157,7 +166,14 @@ final class ScriptedCluster {
         };
         try {
             controller = Controller.takeOver(
-                    new Controller.Environment(time, time, clock, random, storeFailures::add, (_, refused) -> probes.add(refused), new Controller.Settings(REBUILD_MS)),
+                    new Controller.Environment(
+                            time,
+                            time,
+                            clock,
+                            random,
+                            storeFailures::add,
+                            (_, refused) -> probes.add(refused),
+                            new Controller.Settings(REBUILD_MS)),
                     watched);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -166,19 +182,28 @@ final class ScriptedCluster {
     }
 
     private void check(Commit commit) {
-        commit.getRecordsList().stream().filter(MetadataRecord::hasPartition).map(MetadataRecord::getPartition).forEach(after -> {
-            assertThat(after.getReplicasList().containsAll(after.getIsrList())
-                    && after.getReplicasList().containsAll(after.getTargetReplicasList())
-                    && Collections.disjoint(after.getIsrList(), after.getEligibleList())
-                    && Collections.disjoint(after.getIsrList(), after.getEmptiedList())
-                    && (!after.hasSuccessor() || after.getIsrList().contains(after.getSuccessor()))).as("%s", after).isTrue();
-            TopicImage topic = image.topics().get(after.getTopicId());
-            if (topic != null && after.getPartition() < topic.partitions().size()) {
-                PartitionRecord before = topic.partitions().get(after.getPartition());
-                assertThat(after.getVersion()).isGreaterThan(before.getVersion());
-                assertThat(after.getLeader() == before.getLeader() || after.getLeaderEpoch() > before.getLeaderEpoch()).isTrue();
-            }
-        });
+        commit.getRecordsList().stream()
+                .filter(MetadataRecord::hasPartition)
+                .map(MetadataRecord::getPartition)
+                .forEach(after -> {
+                    assertThat(after.getReplicasList().containsAll(after.getIsrList())
+                                    && after.getReplicasList().containsAll(after.getTargetReplicasList())
+                                    && Collections.disjoint(after.getIsrList(), after.getEligibleList())
+                                    && Collections.disjoint(after.getIsrList(), after.getEmptiedList())
+                                    && (!after.hasSuccessor()
+                                            || after.getIsrList().contains(after.getSuccessor())))
+                            .as("%s", after)
+                            .isTrue();
+                    TopicImage topic = image.topics().get(after.getTopicId());
+                    if (topic != null
+                            && after.getPartition() < topic.partitions().size()) {
+                        PartitionRecord before = topic.partitions().get(after.getPartition());
+                        assertThat(after.getVersion()).isGreaterThan(before.getVersion());
+                        assertThat(after.getLeader() == before.getLeader()
+                                        || after.getLeaderEpoch() > before.getLeaderEpoch())
+                                .isTrue();
+                    }
+                });
     }
 
     Broker process(int id, String volume) {
@@ -205,13 +230,17 @@ final class ScriptedCluster {
         Broker old = broker(id);
         old.breakStream();
         Broker next = process(id, old.registration.getBroker().getVolumeId());
-        next.registration.setCleanlyStoppedIncarnation(clean ? old.incarnation() : "").getBrokerBuilder().setRack(old.registration.getBroker().getRack());
+        next.registration
+                .setCleanlyStoppedIncarnation(clean ? old.incarnation() : "")
+                .getBrokerBuilder()
+                .setRack(old.registration.getBroker().getRack());
         assertThat(next.connect().link.closed).isNull();
     }
 
     void wipe(int id) {
         kill(id);
-        assertThat(process(id, "volume-new-" + incarnations).connect().link.closed).isNull();
+        assertThat(process(id, "volume-new-" + incarnations).connect().link.closed)
+                .isNull();
     }
 
     void stop(int id) {
@@ -238,16 +267,20 @@ final class ScriptedCluster {
         for (int round = 0; quiet < 14; round++) {
             assertThat(round).as("rounds without coming to rest").isLessThan(300);
             long version = image.version();
-            partitions().stream().filter(partition -> image.isLive(partition.getLeader())).forEach(this::cooperate);
+            partitions().stream()
+                    .filter(partition -> image.isLive(partition.getLeader()))
+                    .forEach(this::cooperate);
             run(500);
             quiet = image.version() == version ? quiet + 1 : 0;
         }
     }
 
     private void cooperate(PartitionRecord partition) {
-        List<Integer> active = partition.getReplicasList().stream().filter(image::isActive).toList();
+        List<Integer> active =
+                partition.getReplicasList().stream().filter(image::isActive).toList();
         if (partition.hasSuccessor()) {
-            broker(partition.getLeader()).propose(partition, proposal -> proposal.setHandOverTo(partition.getSuccessor()));
+            broker(partition.getLeader())
+                    .propose(partition, proposal -> proposal.setHandOverTo(partition.getSuccessor()));
         } else if (!partition.getIsrList().containsAll(active)) {
             broker(partition.getLeader()).propose(partition, isr(active));
         }
@@ -255,7 +288,9 @@ final class ScriptedCluster {
 
     Consumer<Proposal.Builder> isr(List<Integer> members) {
         IsrChange.Builder change = IsrChange.newBuilder();
-        members.forEach(id -> change.addMembersBuilder().setBrokerId(id).setIncarnation(broker(id).incarnation()));
+        members.forEach(id -> change.addMembersBuilder()
+                .setBrokerId(id)
+                .setIncarnation(broker(id).incarnation()));
         return proposal -> proposal.setIsr(change);
     }
 
@@ -268,7 +303,9 @@ final class ScriptedCluster {
     }
 
     void reportEnd(int broker, int lastEpoch, long endOffset) {
-        propose(broker, proposal -> proposal.getLogEndBuilder().setLastEpoch(lastEpoch).setEndOffset(endOffset));
+        propose(
+                broker,
+                proposal -> proposal.getLogEndBuilder().setLastEpoch(lastEpoch).setEndOffset(endOffset));
     }
 
     /** Throws the refusal, if there is one. */
@@ -285,7 +322,8 @@ final class ScriptedCluster {
     }
 
     void apply(String topic, Consumer<TopicSpec.Builder> spec) {
-        change(request -> spec.accept(request.getApplyTopicBuilder().setName(topic).getSpecBuilder()));
+        change(request ->
+                spec.accept(request.getApplyTopicBuilder().setName(topic).getSpecBuilder()));
     }
 
     void drain(int id, boolean cancel) {
@@ -297,7 +335,9 @@ final class ScriptedCluster {
     }
 
     List<PartitionRecord> partitions() {
-        return image.liveTopics().stream().flatMap(topic -> topic.partitions().stream()).toList();
+        return image.liveTopics().stream()
+                .flatMap(topic -> topic.partitions().stream())
+                .toList();
     }
 
     TopicImage topic() {
@@ -320,6 +360,8 @@ final class ScriptedCluster {
     }
 
     private static String listed(String name, List<Integer> ids) {
-        return ids.isEmpty() ? "" : " " + name + " " + ids.stream().sorted().map(String::valueOf).collect(Collectors.joining(","));
+        return ids.isEmpty()
+                ? ""
+                : " " + name + " " + ids.stream().sorted().map(String::valueOf).collect(Collectors.joining(","));
     }
 }

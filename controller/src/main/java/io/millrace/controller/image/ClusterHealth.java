@@ -4,7 +4,8 @@ import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.PartitionRecord;
 
 /** Counts what is amiss among the brokers and the partitions of live topics, as DescribeCluster defines it. */
-public record ClusterHealth(int offlinePartitions, int underReplicatedPartitions, int movingPartitions, int fencedBrokers) {
+public record ClusterHealth(
+        int offlinePartitions, int underReplicatedPartitions, int movingPartitions, int fencedBrokers) {
     public static ClusterHealth of(ClusterImage image) {
         int offline = 0;
         int underReplicated = 0;
@@ -16,7 +17,9 @@ public record ClusterHealth(int offlinePartitions, int underReplicatedPartitions
                 moving += partition.getTargetReplicasCount() > 0 ? 1 : 0;
             }
         }
-        long fenced = image.brokers().values().stream().filter(BrokerRecord::getFenced).count();
+        long fenced = image.brokers().values().stream()
+                .filter(BrokerRecord::getFenced)
+                .count();
         return new ClusterHealth(offline, underReplicated, moving, (int) fenced);
     }
 }

@@ -105,7 +105,8 @@ public record ClusterImage(
 
     /** Applies records and takes {@code newVersion}, which stays the same while a commit is being put together. */
     public ClusterImage apply(long newVersion, List<MetadataRecord> records) {
-        ClusterImage image = new ClusterImage(newVersion, clusterId, featureLevel, nextProducerId, brokers, topics, liveIds);
+        ClusterImage image =
+                new ClusterImage(newVersion, clusterId, featureLevel, nextProducerId, brokers, topics, liveIds);
         for (MetadataRecord record : records) {
             image = image.apply(record);
         }
@@ -114,7 +115,8 @@ public record ClusterImage(
 
     public Snapshot toSnapshot() {
         Snapshot.Builder snapshot = Snapshot.newBuilder().setVersion(version);
-        snapshot.addRecordsBuilder().setCluster(ClusterRecord.newBuilder().setClusterId(clusterId).setFeatureLevel(featureLevel));
+        snapshot.addRecordsBuilder()
+                .setCluster(ClusterRecord.newBuilder().setClusterId(clusterId).setFeatureLevel(featureLevel));
         snapshot.addRecordsBuilder()
                 .setProducerIds(ProducerIdsRecord.newBuilder().setNextId(nextProducerId));
         brokers.values().forEach(broker -> snapshot.addRecordsBuilder().setBroker(broker));
@@ -130,9 +132,23 @@ public record ClusterImage(
     private ClusterImage apply(MetadataRecord record) {
         return switch (record.getKindCase()) {
             case CLUSTER ->
-                new ClusterImage(version, record.getCluster().getClusterId(), Math.max(1, record.getCluster().getFeatureLevel()), nextProducerId, brokers, topics, liveIds);
+                new ClusterImage(
+                        version,
+                        record.getCluster().getClusterId(),
+                        Math.max(1, record.getCluster().getFeatureLevel()),
+                        nextProducerId,
+                        brokers,
+                        topics,
+                        liveIds);
             case PRODUCER_IDS ->
-                new ClusterImage(version, clusterId, featureLevel, record.getProducerIds().getNextId(), brokers, topics, liveIds);
+                new ClusterImage(
+                        version,
+                        clusterId,
+                        featureLevel,
+                        record.getProducerIds().getNextId(),
+                        brokers,
+                        topics,
+                        liveIds);
             case BROKER -> with(record.getBroker());
             case TOPIC -> with(record.getTopic());
             case PARTITION -> with(record.getPartition());
@@ -145,7 +161,8 @@ public record ClusterImage(
     private ClusterImage with(BrokerRecord broker) {
         return new ClusterImage(
                 version,
-                clusterId, featureLevel,
+                clusterId,
+                featureLevel,
                 nextProducerId,
                 brokers.plus(broker.getAddress().getId(), broker),
                 topics,

@@ -15,20 +15,23 @@ public final class ImageDescriptions {
                 .setClusterId(image.clusterId())
                 .setMetadataVersion(image.version())
                 .setTopics(image.liveIds().size())
-                .setPartitions(image.liveTopics().stream().mapToInt(topic -> topic.partitions().size()).sum())
+                .setPartitions(image.liveTopics().stream()
+                        .mapToInt(topic -> topic.partitions().size())
+                        .sum())
                 .setOfflinePartitions(health.offlinePartitions())
                 .setUnderReplicatedPartitions(health.underReplicatedPartitions())
                 .setMovingPartitions(health.movingPartitions());
         BrokerLoad load = BrokerLoad.of(image);
-        image.brokers().forEach((id, broker) -> response.addBrokersBuilder()
-                .setAddress(broker.getAddress())
-                .setRack(broker.getRack())
-                .setVersion(broker.getVersion())
-                .setReplicas(load.replicasOn(id))
-                .setLeaders(load.leadersOn(id))
-                .setFenced(broker.getFenced())
-                .setDraining(broker.getDraining())
-                .setStopping(broker.getStopping()));
+        image.brokers()
+                .forEach((id, broker) -> response.addBrokersBuilder()
+                        .setAddress(broker.getAddress())
+                        .setRack(broker.getRack())
+                        .setVersion(broker.getVersion())
+                        .setReplicas(load.replicasOn(id))
+                        .setLeaders(load.leadersOn(id))
+                        .setFenced(broker.getFenced())
+                        .setDraining(broker.getDraining())
+                        .setStopping(broker.getStopping()));
         return response;
     }
 

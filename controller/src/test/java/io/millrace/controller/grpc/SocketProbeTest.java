@@ -13,7 +13,9 @@ class SocketProbeTest {
     void onlyAClosedPortRefuses() throws IOException {
         BrokerRecord.Builder broker = BrokerRecord.newBuilder();
         try (ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            broker.setPeerPort(listener.getLocalPort()).getAddressBuilder().setHost(listener.getInetAddress().getHostAddress());
+            broker.setPeerPort(listener.getLocalPort())
+                    .getAddressBuilder()
+                    .setHost(listener.getInetAddress().getHostAddress());
             assertThat(SocketProbe.refuses(broker.build())).isFalse();
         }
         assertThat(SocketProbe.refuses(broker.build())).isTrue();

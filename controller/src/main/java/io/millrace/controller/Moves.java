@@ -100,11 +100,12 @@ final class Moves {
         List<Integer> target = new ArrayList<>(planned);
         target.removeIf(id -> mustGo(partition, id));
         while (target.size() > count) {
-            target.remove(Collections.max(
+            int worst = Collections.max(
                     target,
                     Comparator.comparing((Integer id) -> !partition.getIsrList().contains(id))
                             .thenComparing(placement.bestBeside(target))
-                            .thenComparing(id -> id != partition.getLeader())));
+                            .thenComparing(id -> id != partition.getLeader()));
+            target.removeIf(id -> id == worst);
         }
         while (target.size() < count) {
             // With nowhere else to go, a replica stays where it is.

@@ -113,7 +113,7 @@ final class PartitionDraft {
     }
 
     void leaveIsr(int broker) {
-        isr.remove((Integer) broker);
+        isr.removeIf(member -> member == broker);
         if (leader == broker) {
             setLeader(NO_LEADER);
         }

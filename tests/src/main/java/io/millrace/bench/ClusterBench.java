@@ -167,7 +167,9 @@ final class ClusterBench implements Callable<Integer> {
             if (cases.contains(Case.SMALL_TUNED)) {
                 produce(small, Workload.SMALL_TUNED, measured);
             }
-            if (measured ? cases.contains(Case.LATENCY) : cases.contains(Case.LATENCY) || cases.contains(Case.FAILOVER)) {
+            if (measured
+                    ? cases.contains(Case.LATENCY)
+                    : cases.contains(Case.LATENCY) || cases.contains(Case.FAILOVER)) {
                 // Millrace's client does not linger by default, so one run stands beside both of Kafka's.
                 if (side == Side.MILLRACE) {
                     pace(Profile.DEFAULT, List.of(DEFAULTS, NO_LINGER), measured);
@@ -206,7 +208,8 @@ final class ClusterBench implements Callable<Integer> {
                     p99);
             if (measured) {
                 Map.of(Quantity.ACK_P50, p50, Quantity.ACK_P99, p99)
-                        .forEach((quantity, value) -> labels.forEach(label -> report.add(quantity, label, side, value)));
+                        .forEach(
+                                (quantity, value) -> labels.forEach(label -> report.add(quantity, label, side, value)));
             }
         }
 

@@ -10,7 +10,10 @@ final class Settings {
     @Option(names = "--side", paramLabel = "millrace|kafka", description = "Measure one system only.")
     private @Nullable Side side;
 
-    @Option(names = "--runs", paramLabel = "N", description = "Measured runs of each case (default: 5, or 3 for cluster).")
+    @Option(
+            names = "--runs",
+            paramLabel = "N",
+            description = "Measured runs of each case (default: 5, or 3 for cluster).")
     private @Nullable Integer runs;
 
     @Option(names = "--scale", paramLabel = "X", description = "Multiplies the data of a run; up to 50 (default: 1).")

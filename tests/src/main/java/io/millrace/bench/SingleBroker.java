@@ -67,11 +67,7 @@ final class SingleBroker implements Callable<Integer> {
         }
         System.out.printf(
                 "One broker; %d runs after %d warm-ups, at scale %s; %s%n%n%s",
-                settings.runs(),
-                warmUps(),
-                settings.scale(),
-                Report.machine(),
-                report);
+                settings.runs(), warmUps(), settings.scale(), Report.machine(), report);
         return 0;
     }
 

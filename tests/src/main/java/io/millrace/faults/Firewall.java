@@ -39,7 +39,8 @@ final class Firewall {
     /** Takes the ids of this process's network namespace and of the one that {@code ./dev} was started in. */
     static void requireOwnNetwork(String own, String outer) {
         if (!outer.startsWith("net:") || outer.equals(own)) {
-            throw new IllegalStateException("Faults need a network namespace of their own. Start them with ./dev faults.");
+            throw new IllegalStateException(
+                    "Faults need a network namespace of their own. Start them with ./dev faults.");
         }
     }
 

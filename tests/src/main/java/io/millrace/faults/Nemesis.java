@@ -67,7 +67,8 @@ final class Nemesis {
         victims.forEach(victim -> turns.get(victim).lock());
         try {
             victims.forEach(victim -> requireAlive(servers.get(victim)));
-            journal.note(label + ": " + describe(step.fault()) + " for " + step.length().toMillis() + " ms");
+            journal.note(label + ": " + describe(step.fault()) + " for "
+                    + step.length().toMillis() + " ms");
             Runnable heal = begin(step.fault());
             Thread.sleep(step.length());
             heal.run();
@@ -128,8 +129,9 @@ final class Nemesis {
             case Fault.Cut(List<Link> links) ->
                 links.stream()
                         .filter(link -> link.from() < link.to() || !links.contains(link.reversed()))
-                        .map(link ->
-                                name(link.from()) + (links.contains(link.reversed()) ? " <-> " : " -> ") + name(link.to()))
+                        .map(link -> name(link.from())
+                                + (links.contains(link.reversed()) ? " <-> " : " -> ")
+                                + name(link.to()))
                         .collect(Collectors.joining(", ", "cut ", ""));
         };
     }
@@ -146,8 +148,8 @@ final class Nemesis {
 
     private static void requireAlive(ServerProcess server) {
         if (!server.isAlive()) {
-            throw new IllegalStateException(
-                    nameOf(server) + " ended by itself, with exit code " + server.stop().exitCode());
+            throw new IllegalStateException(nameOf(server) + " ended by itself, with exit code "
+                    + server.stop().exitCode());
         }
     }
 }

@@ -69,14 +69,13 @@ final class Schedule {
 
     private List<Link> links(int server) {
         int other = (server + 1 + random.nextInt(brokers)) % (brokers + 1);
-        List<Link> outward =
-                switch (random.nextInt(6)) {
-                    case 0, 1 -> List.of(new Link(server, other));
-                    case 2 -> List.of(new Link(random.nextInt(brokers), brokers));
-                    case 3 -> List.of(new Link(random.nextInt(brokers), Fault.CLIENTS));
-                    case 4 -> toAllBelow(server, brokers);
-                    default -> toAllBelow(server, brokers + 1);
-                };
+        List<Link> outward = switch (random.nextInt(6)) {
+            case 0, 1 -> List.of(new Link(server, other));
+            case 2 -> List.of(new Link(random.nextInt(brokers), brokers));
+            case 3 -> List.of(new Link(random.nextInt(brokers), Fault.CLIENTS));
+            case 4 -> toAllBelow(server, brokers);
+            default -> toAllBelow(server, brokers + 1);
+        };
         List<Link> inward = outward.stream().map(Link::reversed).toList();
         return switch (random.nextInt(4)) {
             case 0 -> outward;

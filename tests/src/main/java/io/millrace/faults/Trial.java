@@ -94,7 +94,8 @@ final class Trial {
                 return;
             }
             if (waited.compareTo(PATIENCE) > 0) {
-                workloads.forEach(workload -> named(workload, workload.unsettled()).forEach(journal::note));
+                workloads.forEach(
+                        workload -> named(workload, workload.unsettled()).forEach(journal::note));
                 throw new IllegalStateException("No " + goal + " in a healed cluster within " + PATIENCE.toSeconds()
                         + " s:\n  " + String.join("\n  ", left));
             }

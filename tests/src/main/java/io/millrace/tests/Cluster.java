@@ -25,7 +25,9 @@ public final class Cluster implements AutoCloseable {
     public Cluster(int brokers, Path directory, String javaOptions) {
         this.directory = directory;
         this.javaOptions = javaOptions;
-        controller = server("controller", CONTROLLER_HOST).flags("--role", "controller").build();
+        controller = server("controller", CONTROLLER_HOST)
+                .flags("--role", "controller")
+                .build();
         for (int id = 0; id < brokers; id++) {
             addBroker();
         }

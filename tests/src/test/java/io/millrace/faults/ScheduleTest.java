@@ -14,7 +14,8 @@ class ScheduleTest {
     @ValueSource(longs = {1, 2, 3})
     void aSeedGivesTheSameFaultsOfEveryKind(long seed) {
         List<List<Step>> rounds = Schedule.rounds(seed, 4, 105);
-        List<Fault> faults = rounds.stream().flatMap(List::stream).map(Step::fault).toList();
+        List<Fault> faults =
+                rounds.stream().flatMap(List::stream).map(Step::fault).toList();
 
         assertThat(rounds).isEqualTo(Schedule.rounds(seed, 4, 105)).isNotEqualTo(Schedule.rounds(seed + 1, 4, 105));
         assertThat(faults).hasSize(105);

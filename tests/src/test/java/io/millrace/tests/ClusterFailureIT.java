@@ -98,11 +98,13 @@ class ClusterFailureIT {
         CLUSTER.broker(dead).kill();
 
         for (int id : living) {
-            Eventually.holds(
-                    () -> assertThat(stubs.firstPartition(id, topic).getIsrList()).hasSameElementsAs(living));
+            Eventually.holds(() ->
+                    assertThat(stubs.firstPartition(id, topic).getIsrList()).hasSameElementsAs(living));
         }
         for (int id : living) {
-            assertThat(assertRefused(ERROR_REASON_NOT_ENOUGH_REPLICAS, () -> stubs.at(id).produce(topic, "refused"))
+            assertThat(assertRefused(
+                                    ERROR_REASON_NOT_ENOUGH_REPLICAS,
+                                    () -> stubs.at(id).produce(topic, "refused"))
                             .metadata())
                     .containsEntry("not_written", "0")
                     .containsEntry("in_sync_replicas", "2")
@@ -112,7 +114,8 @@ class ClusterFailureIT {
         Eventually.holds(() -> {
             assertThat(controller.metric("millrace_elections_total")).isGreaterThan(elections);
             assertThat(controller.metric("millrace_isr_shrinks_total")).isGreaterThan(shrinks);
-            assertThat(controller.metric("millrace_under_replicated_partitions")).isPositive();
+            assertThat(controller.metric("millrace_under_replicated_partitions"))
+                    .isPositive();
         });
         double expands = controller.metric("millrace_isr_expands_total");
 
@@ -123,7 +126,8 @@ class ClusterFailureIT {
         assertThat(valuesOf(stubs.at(dead).readAll(topic, 0))).containsExactly("before", "after");
         Eventually.holds(() -> {
             assertThat(controller.metric("millrace_isr_expands_total")).isGreaterThan(expands);
-            assertThat(controller.metric("millrace_under_replicated_partitions")).isZero();
+            assertThat(controller.metric("millrace_under_replicated_partitions"))
+                    .isZero();
             assertThat(controller.metric("millrace_offline_partitions")).isZero();
             assertThat(CLUSTER.brokers()).allMatch(broker -> broker.metric("millrace_replication_lag_records") == 0);
         });
@@ -131,7 +135,8 @@ class ClusterFailureIT {
 
     @Test
     void aFlippedBitInOneReplicaIsRepairedAndNeverServed() throws IOException {
-        String topic = stubs.newTopic(spec().setSegment(SegmentLimits.newBuilder().setBytes(5_000)));
+        String topic =
+                stubs.newTopic(spec().setSegment(SegmentLimits.newBuilder().setBytes(5_000)));
         for (int first = 0; first < 1_000; first += 20) {
             stubs.at(0).produce(to(topic).addAllRecords(numbered(first, first + 20)));
         }
@@ -188,7 +193,8 @@ class ClusterFailureIT {
                     () -> {
                         while (!stopping.get()) {
                             for (int partition = 0; partition < 3; partition++) {
-                                broker.produce(to(topic).setPartition(partition).addRecords(record("record " + rounds)));
+                                broker.produce(
+                                        to(topic).setPartition(partition).addRecords(record("record " + rounds)));
                             }
                             rounds.incrementAndGet();
                         }
@@ -198,7 +204,8 @@ class ClusterFailureIT {
 
         void awaitMore() {
             int target = rounds.get() + 20;
-            Eventually.holds(() -> assertThat(writing.isDone() || rounds.get() > target).isTrue());
+            Eventually.holds(
+                    () -> assertThat(writing.isDone() || rounds.get() > target).isTrue());
             // Throws the failure of a write, if one has failed.
             writing.getNow(null);
         }

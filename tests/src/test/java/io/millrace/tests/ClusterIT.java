@@ -52,7 +52,9 @@ class ClusterIT {
         for (int replicas : List.of(1, 3)) {
             String topic = broker.newTopic(spec().setPartitions(6).setReplicas(replicas));
             assertThat(broker.broker()
-                            .lookupTopic(LookupTopicRequest.newBuilder().setTopic(topic).build())
+                            .lookupTopic(LookupTopicRequest.newBuilder()
+                                    .setTopic(topic)
+                                    .build())
                             .getLeadersList())
                     .anyMatch(leader -> leader != id);
             for (int partition = 0; partition < 6; partition++) {
@@ -104,7 +106,9 @@ class ClusterIT {
         broker.undelete(topic);
 
         assertThat(topicsAt(broker)).contains(topic);
-        assertThat(broker.describe(topic).getPartitionsList()).hasSize(3).allMatch(each -> each.getReplicasCount() == 3);
+        assertThat(broker.describe(topic).getPartitionsList())
+                .hasSize(3)
+                .allMatch(each -> each.getReplicasCount() == 3);
         assertThat(stubs.describeCluster(id).getBrokersList())
                 .map(BrokerDescription::getRack)
                 .startsWith("rack-0", "rack-1", "rack-2");
@@ -123,12 +127,16 @@ class ClusterIT {
         Eventually.holds(() -> {
             List<PartitionDescription> partitions = stubs.at(3).describe(topic).getPartitionsList();
             assertThat(partitions).allMatch(each -> each.getReplicasCount() == 3 && each.getIsrCount() == 3);
-            assertThat(partitions).filteredOn(each -> each.getIsrList().contains(3)).hasSizeGreaterThan(3);
+            assertThat(partitions)
+                    .filteredOn(each -> each.getIsrList().contains(3))
+                    .hasSizeGreaterThan(3);
             assertThat(partitions).anyMatch(each -> each.getLeader() == 3);
         });
         assertHoldsAll(stubs.at(3), topic);
 
-        stubs.at(1).admin().drainBroker(DrainBrokerRequest.newBuilder().setBrokerId(3).build());
+        stubs.at(1)
+                .admin()
+                .drainBroker(DrainBrokerRequest.newBuilder().setBrokerId(3).build());
 
         Eventually.holds(() -> assertThat(stubs.describeCluster(0).getBrokers(3))
                 .returns(true, BrokerDescription::getDraining)

@@ -29,11 +29,17 @@ class ClusterProxyIT {
                 var _ = addHiddenBroker(cluster, "127.0.0.20");
                 var _ = addHiddenBroker(cluster, "127.0.0.21");
                 var door = new TcpProxy(
-                        "127.0.0.1", 0, cluster.broker(0).host(), cluster.broker(0).grpcPort());
+                        "127.0.0.1",
+                        0,
+                        cluster.broker(0).host(),
+                        cluster.broker(0).grpcPort());
                 var client = MillraceClient.connect(door.address())) {
             cluster.launch();
             cluster.awaitReady();
-            client.admin().createTopic("far", spec().setPartitions(PARTITIONS).setReplicas(1).build());
+            client.admin()
+                    .createTopic(
+                            "far",
+                            spec().setPartitions(PARTITIONS).setReplicas(1).build());
             assertThat(client.admin().describeTopic("far").getPartitionsList())
                     .map(PartitionDescription::getLeader)
                     .contains(0, 1);
@@ -43,7 +49,9 @@ class ClusterProxyIT {
                     .mapToObj(number -> ProducerRecord.of(
                                     "far",
                                     null,
-                                    ByteBuffer.allocate(VALUE_BYTES).putInt(number).array())
+                                    ByteBuffer.allocate(VALUE_BYTES)
+                                            .putInt(number)
+                                            .array())
                             .withPartition(number % PARTITIONS))
                     .map(producer::send)
                     .toList()

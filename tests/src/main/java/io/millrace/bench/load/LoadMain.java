@@ -74,7 +74,8 @@ public final class LoadMain {
                 // The highest id, to spare broker 0, whose address the clients were given.
                 return Collections.max(cluster().leadersBesideTheController(order.get(1)));
             }
-            case "start-pacing" -> pacer = Pacer.start(cluster().open(order.get(1), Profile.valueOf(order.get(2))), values);
+            case "start-pacing" ->
+                pacer = Pacer.start(cluster().open(order.get(1), Profile.valueOf(order.get(2))), values);
             case "stop-pacing" -> timeline = Objects.requireNonNull(pacer).stop();
             case "percentile" -> {
                 return Objects.requireNonNull(timeline).percentile(Integer.parseInt(order.get(1)));

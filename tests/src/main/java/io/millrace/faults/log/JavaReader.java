@@ -31,7 +31,11 @@ final class JavaReader implements Actor {
             for (ConsumerRecord record : reader.poll(Duration.ofMillis(500))) {
                 byte[] value = record.value();
                 target.history()
-                        .read(name(), record.partition(), record.offset(), value == null ? "" : new String(value, UTF_8));
+                        .read(
+                                name(),
+                                record.partition(),
+                                record.offset(),
+                                value == null ? "" : new String(value, UTF_8));
             }
         } catch (MillraceException e) {
             target.history().failed(name(), e);

@@ -73,12 +73,14 @@ public final class LogWorkload implements Workload {
         var target = new Target(topic, PARTITIONS, history);
         var random = new SplittableRandom(seed);
         // The hasty producer gives up during faults, which tests what it says of the records that failed.
-        var hasty = ProducerOptions.builder()
-                .deliveryTimeout(Duration.ofSeconds(3))
-                .requestTimeout(Duration.ofSeconds(1));
+        var hasty =
+                ProducerOptions.builder().deliveryTimeout(Duration.ofSeconds(3)).requestTimeout(Duration.ofSeconds(1));
         writers.start(new JavaWriter("java-hasty", target, cluster.broker(0).address(), hasty.build()));
         writers.start(new JavaWriter(
-                "java", target, cluster.broker(1).address(), ProducerOptions.builder().build()));
+                "java",
+                target,
+                cluster.broker(1).address(),
+                ProducerOptions.builder().build()));
         writers.start(new StreamWriter(target, channels, random.split()));
         readers.start(new JavaReader(target, cluster.broker(2).address()));
         for (int partition = 0; partition < PARTITIONS; partition++) {

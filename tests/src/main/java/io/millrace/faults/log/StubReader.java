@@ -43,7 +43,11 @@ final class StubReader implements Actor {
                     .fetch(next.build());
             for (Record record : response.getRecordsList()) {
                 target.history()
-                        .read(name(), next.getPartition(), record.getOffset(), record.getValue().toStringUtf8());
+                        .read(
+                                name(),
+                                next.getPartition(),
+                                record.getOffset(),
+                                record.getValue().toStringUtf8());
             }
             next.setOffset(response.getNextOffset()).setTopicId(response.getTopicId());
             if (response.hasLeaderEpoch()) {

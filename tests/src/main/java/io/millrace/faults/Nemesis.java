@@ -80,34 +80,34 @@ final class Nemesis {
 
     /** Returns what takes the fault back. */
     private Runnable begin(Fault fault) {
-        switch (fault) {
+        return switch (fault) {
             case Fault.Kill(int server) -> {
                 servers.get(server).kill();
-                return servers.get(server)::launch;
+                yield servers.get(server)::launch;
             }
             case Fault.Terminate(int server) -> {
                 int exitCode = servers.get(server).stop().exitCode();
                 if (exitCode != ENDED_BY_SIGTERM) {
                     throw new IllegalStateException(name(server) + " answered SIGTERM with exit code " + exitCode);
                 }
-                return servers.get(server)::launch;
+                yield servers.get(server)::launch;
             }
             case Fault.Freeze(int server) -> {
                 servers.get(server).freeze();
-                return servers.get(server)::thaw;
+                yield servers.get(server)::thaw;
             }
             case Fault.KillAll() -> {
                 cluster.killAll();
-                return cluster::launch;
+                yield cluster::launch;
             }
             case Fault.Cut(List<Link> links) -> {
                 List<Firewall.Rule> rules = links.stream()
                         .map(link -> new Firewall.Rule(host(link.from()), host(link.to())))
                         .toList();
                 firewall.add(rules);
-                return () -> firewall.remove(rules);
+                yield () -> firewall.remove(rules);
             }
-        }
+        };
     }
 
     private List<Integer> victims(Fault fault) {

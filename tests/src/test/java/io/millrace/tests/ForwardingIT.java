@@ -9,11 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
-import java.util.HashSet;
-import java.util.Set;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
@@ -23,9 +18,14 @@ import io.millrace.v1.Position;
 import io.millrace.v1.ProduceResponse;
 import io.millrace.v1.Record;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -60,9 +60,13 @@ class ForwardingIT {
             String topic = brokers.get(i % 3).newTopic();
             brokers.get((i + 1) % 3).produce(topic, "a");
             brokers.get(i % 3).alter(topic, spec().setPartitions(2));
-            assertThat(brokers.get((i + 2) % 3).fetch(readOf(topic, 0).setPartition(1)).getRecordsList()).isEmpty();
+            assertThat(brokers.get((i + 2) % 3)
+                            .fetch(readOf(topic, 0).setPartition(1))
+                            .getRecordsList())
+                    .isEmpty();
         }
-        assertRefused(ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND, () -> brokers.get(0).produce("missing", "a"));
+        assertRefused(
+                ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND, () -> brokers.get(0).produce("missing", "a"));
     }
 
     @Test
@@ -77,7 +81,8 @@ class ForwardingIT {
         assertThat(other.describe(topic).getPartitions(0).getLogEndOffset()).isEqualTo(3);
         assertRefused(ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE, () -> other.fetch(readOf(topic, 0)));
         assertRefused(ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE, () -> other.fetch(readOf(topic, 4)));
-        assertThat(other.fetch(readOf(topic, 3).setMaxWaitMs(50)).getRecordsList()).isEmpty();
+        assertThat(other.fetch(readOf(topic, 3).setMaxWaitMs(50)).getRecordsList())
+                .isEmpty();
     }
 
     @Test
@@ -112,13 +117,16 @@ class ForwardingIT {
         String rack = Cluster.rackOf(follower);
         assertThat(lookup(near, topic, rack).getReadersList()).containsExactly(follower);
         near.produce(topic, "a");
-        Eventually.holds(() -> assertThat(near.fetch(readOf(topic, 1).setRack(rack)).getForwarded()).isFalse());
+        Eventually.holds(() -> assertThat(
+                        near.fetch(readOf(topic, 1).setRack(rack)).getForwarded())
+                .isFalse());
 
         Future<FetchResponse> far =
                 near.futures().fetch(readOf(topic, 1).setMaxWaitMs(300_000).build());
         Future<FetchResponse> local = near.futures()
                 .fetch(readOf(topic, 1).setMaxWaitMs(300_000).setRack(rack).build());
-        Eventually.holds(() -> assertThat(cluster.broker(follower).metric("millrace_open_calls")).isEqualTo(2));
+        Eventually.holds(() -> assertThat(cluster.broker(follower).metric("millrace_open_calls"))
+                .isEqualTo(2));
         near.produce(topic, "b");
 
         assertThat(valuesOf(far.get().getRecordsList())).containsExactly("b");

@@ -231,10 +231,10 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
         /** Any number of reads can be waiting for other brokers, so each counts in advance. */
         private void deliverLater(CompletableFuture<PartitionCursor.Chunk> chunk, int allowedBytes) {
             int reservedBytes = Math.max(allowedBytes, cursor.maxBatchBytes());
-            memory.take(reservedBytes);
+            memory.reserve(reservedBytes);
             var _ = chunk.whenComplete((_, _) -> shared.reads().worker().execute(() -> {
                 deliver(chunk, allowedBytes);
-                memory.release(reservedBytes);
+                memory.unreserve(reservedBytes);
             }));
         }
 

@@ -202,16 +202,9 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
             shared.reads().workerFor(cursor).execute(this::read);
         }
 
-        /** An empty response needs no memory. */
-        private boolean isCaughtUp() {
-            Runnable probe = () -> {};
-            boolean caughtUp = cursor.watch(probe);
-            cursor.unwatch(probe);
-            return caughtUp;
-        }
-
         private void read() {
-            if (isClosed() || !(memory.hasRoom() || isCaughtUp() || memory.hasRoomOrElse(this::startReading))) {
+            // An empty response needs no memory.
+            if (isClosed() || !(cursor.isCaughtUpHere() || memory.hasRoomOrElse(this::startReading))) {
                 return;
             }
             int allowedBytes = memory.allowance(plan.maxBytes());

@@ -140,6 +140,13 @@ public final class PartitionCursor {
         }
     }
 
+    /** Whether this broker leads the partition and has nothing more for the reader. */
+    public boolean isCaughtUpHere() {
+        Source last = source;
+        HighWatermark here = last == null ? null : last.leaderHere();
+        return here != null && here.isOpen() && offset >= here.offset();
+    }
+
     /** Whether the next read is unlikely to wait for this broker's disk. */
     boolean isHot(long nowMs) {
         try {

@@ -44,7 +44,7 @@ final class Calls {
         if (open.size() > MAX_OPEN) {
             throw new MillraceException(
                             ErrorReason.ERROR_REASON_BROKER_BUSY,
-                            "the broker has " + MAX_OPEN + " streams and fetches open; close some, or retry later")
+                            "the broker has " + MAX_OPEN + " calls open; close some, or retry later")
                     .with("limit", MAX_OPEN);
         }
     }

@@ -134,6 +134,7 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
         }
         closed = true;
         shared.calls().ended(this);
+        memory.stopWaiting();
         turns.forEach(turn -> turn.cursor.unwatch(turn));
         if (longPoll != null) {
             longPoll.cancel();
@@ -174,8 +175,16 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
             shared.reads().workerFor(cursor).execute(this::read);
         }
 
+        /** An empty response needs no memory. */
+        private boolean isCaughtUp() {
+            Runnable probe = () -> {};
+            boolean caughtUp = cursor.watch(probe);
+            cursor.unwatch(probe);
+            return caughtUp;
+        }
+
         private void read() {
-            if (isClosed() || !memory.hasRoomOrElse(this::startReading)) {
+            if (isClosed() || !(memory.hasRoom() || isCaughtUp() || memory.hasRoomOrElse(this::startReading))) {
                 return;
             }
             try {

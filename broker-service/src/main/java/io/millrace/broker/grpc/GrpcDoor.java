@@ -1,19 +1,22 @@
 package io.millrace.broker.grpc;
 
 import io.grpc.ServerServiceDefinition;
-import io.grpc.ServerTransportFilter;
+import io.grpc.ServerStreamTracer;
 import io.millrace.base.Loop;
 import io.millrace.broker.routing.Core;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
 import java.util.concurrent.Executor;
+import java.util.function.LongSupplier;
 
 /** The public gRPC services, for a server to host. */
 public final class GrpcDoor {
     private final Calls calls;
     private final ServerServiceDefinition brokerService;
     private final ServerServiceDefinition adminService;
-    private final ServerTransportFilter connectionFilter;
+    private final MemoryBudget requestMemory;
+    private final ReplyBudget replies;
+    private final ArrivalBudget arrivals;
 
     /**
      * What the door runs on.
@@ -25,14 +28,18 @@ public final class GrpcDoor {
 
     public GrpcDoor(Core core, Environment environment) {
         calls = new Calls(environment.metrics());
-        MemoryBudget requestMemory = new MemoryBudget(environment.memoryBytes() / 8);
+        requestMemory = new MemoryBudget(environment.memoryBytes() / 8, environment.timers());
         Produce produce =
                 new Produce(core.writes(), environment.checkWorkers(), requestMemory, calls, environment.metrics());
         FetchCall.Shared fetches = new FetchCall.Shared(core.reads(), calls, environment.timers());
         brokerService = new ServiceBuilder(BrokerServiceGrpc.bindService(new BrokerEndpoint(core, calls)), calls)
-                .takeUnparsed(BrokerServiceGrpc.getProduceMethod(), (call, _) -> new ProduceCall(call, produce))
+                .takeUnparsed(
+                        BrokerServiceGrpc.getProduceMethod(),
+                        ProduceMessage.UNARY,
+                        (call, _) -> new ProduceCall(call, produce, calls, environment.timers()).start())
                 .takeUnparsed(
                         BrokerServiceGrpc.getProduceStreamMethod(),
+                        ProduceMessage.STREAMED,
                         (call, _) -> new ProduceStreamCall(call, produce, calls).start())
                 .answerEncoded(
                         BrokerServiceGrpc.getFetchMethod(),
@@ -44,7 +51,9 @@ public final class GrpcDoor {
         adminService = new ServiceBuilder(AdminServiceGrpc.bindService(new AdminEndpoint(core, calls)), calls)
                 .describeErrorDetails()
                 .build();
-        connectionFilter = ReplyMemory.perConnection(environment.memoryBytes());
+        LongSupplier monotonicMs = () -> System.nanoTime() / 1_000_000;
+        replies = new ReplyBudget(environment.memoryBytes(), environment.timers(), monotonicMs);
+        arrivals = new ArrivalBudget(environment.memoryBytes(), monotonicMs);
     }
 
     public ServerServiceDefinition brokerService() {
@@ -55,12 +64,17 @@ public final class GrpcDoor {
         return adminService;
     }
 
-    /** The server must add this, as it gives each connection its memory budget. */
-    public ServerTransportFilter connectionFilter() {
-        return connectionFilter;
+    /** The server must call this for each new connection, and put the result in its attributes. */
+    public Connection connect(Connection.Link link) {
+        return new Connection(link, replies, arrivals);
     }
 
-    /** How many streams and fetches are open. */
+    /** The server must add this, as it counts each call's requests while they arrive. */
+    public ServerStreamTracer.Factory requestTracers() {
+        return RequestMemory.factory(requestMemory);
+    }
+
+    /** How many streams, fetches and produce calls that await their request are open. */
     public int openCalls() {
         return calls.openCount();
     }

@@ -1,39 +1,62 @@
 package io.millrace.broker.grpc;
 
+import io.millrace.base.Loop;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.SequencedSet;
 
 /**
- * Counts bytes that calls hold, and makes new work wait while there are too many. A message's size is known only once
- * it is there, so the count can pass the limit by one message for each thread or stream that was let in.
+ * Counts the heap that produce requests hold, and makes calls wait while it is too much. A call that was let in may
+ * send its request at any later time, so the count can pass the limit; at twice the limit, requests are refused.
  */
 final class MemoryBudget {
-    private final long limitBytes;
-    private final List<Runnable> waiting = new ArrayList<>();
-    private long usedBytes;
+    // A woken call's request arrives a moment later, so waking all at once would let all in on the same room.
+    private static final int WAKE_AT_ONCE = 8;
+    private static final long WAKE_PAUSE_MS = 1;
 
-    MemoryBudget(long limitBytes) {
+    private final long limitBytes;
+    private final Loop timers;
+    private final SequencedSet<Runnable> waiting = new LinkedHashSet<>();
+    private long usedBytes;
+    private boolean wakeScheduled;
+
+    MemoryBudget(long limitBytes, Loop timers) {
         this.limitBytes = limitBytes;
+        this.timers = timers;
     }
 
-    /** Returns true if there is room. Otherwise returns false, and runs {@code retry} once there has been some. */
-    synchronized boolean hasRoomOrElse(Runnable retry) {
-        if (usedBytes < limitBytes) {
+    /** Returns true if there is room. Otherwise returns false, and runs {@code waiter} when its turn has come. */
+    synchronized boolean hasRoomOrElse(Runnable waiter) {
+        if (usedBytes < limitBytes && waiting.isEmpty()) {
             return true;
         }
-        waiting.add(retry);
+        waiting.add(waiter);
         return false;
     }
 
-    synchronized boolean isTight() {
-        return usedBytes >= limitBytes / 4;
+    synchronized void stopWaiting(Runnable waiter) {
+        waiting.remove(waiter);
+    }
+
+    long capBytes() {
+        return 2 * limitBytes;
+    }
+
+    /** Takes {@code bytes} unless they pass the cap. Below the limit anything fits, as a small heap's cap is low. */
+    synchronized boolean tryTake(long bytes) {
+        if (usedBytes >= limitBytes && usedBytes + bytes > capBytes()) {
+            return false;
+        }
+        usedBytes += bytes;
+        return true;
     }
 
     synchronized void take(long bytes) {
         usedBytes += bytes;
     }
 
-    /** Runs the retries of other calls, so the caller must not hold its own call's lock. */
+    /** Runs the waiters of other calls, so the caller must not hold its own call's lock. */
     void release(long bytes) {
         List<Runnable> woken;
         synchronized (this) {
@@ -41,9 +64,23 @@ final class MemoryBudget {
             if (usedBytes >= limitBytes || waiting.isEmpty()) {
                 return;
             }
-            woken = List.copyOf(waiting);
-            waiting.clear();
+            woken = new ArrayList<>();
+            while (woken.size() < WAKE_AT_ONCE && !waiting.isEmpty()) {
+                woken.add(waiting.removeFirst());
+            }
+            // The woken may have nothing to send, and then no release follows.
+            if (!waiting.isEmpty() && !wakeScheduled) {
+                wakeScheduled = true;
+                timers.schedule(WAKE_PAUSE_MS, this::wakeMore);
+            }
         }
         woken.forEach(Runnable::run);
+    }
+
+    private void wakeMore() {
+        synchronized (this) {
+            wakeScheduled = false;
+        }
+        release(0);
     }
 }

@@ -61,13 +61,6 @@ final class Produce {
         this.metrics = metrics;
     }
 
-    /** Runs {@code readNext} once the broker has room for another request. */
-    void whenRoom(Runnable readNext) {
-        if (memory.hasRoomOrElse(readNext)) {
-            readNext.run();
-        }
-    }
-
     void start(ByteString bytes, Listener listener) {
         Attempt attempt = new Attempt(listener);
         attempt.hold(bytes.size() + OVERHEAD_BYTES);

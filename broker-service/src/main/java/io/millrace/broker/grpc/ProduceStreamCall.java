@@ -1,6 +1,5 @@
 package io.millrace.broker.grpc;
 
-import com.google.protobuf.ByteString;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
@@ -13,22 +12,25 @@ import io.millrace.v1.ProduceStreamResponse;
  * A ProduceStream. It asks for the next request only when the last has been queued, the caller is reading its
  * responses, and the broker has memory; HTTP/2 flow control carries that back to the caller.
  */
-final class ProduceStreamCall extends ServerCall.Listener<ByteString> implements Calls.LongCall {
+final class ProduceStreamCall extends ServerCall.Listener<ProduceMessage> implements Calls.LongCall {
     private static final int MAX_UNANSWERED = 1_000;
 
-    private final ServerCall<ByteString, ProduceStreamResponse> call;
+    private final ServerCall<ProduceMessage, ProduceStreamResponse> call;
     private final Produce produce;
     private final Calls calls;
+    private final RequestMemory memory = RequestMemory.current();
+    private final Runnable askForOne;
     // From asking for a request until it has been queued.
     private boolean receiving;
     private int unanswered;
     private boolean callerDone;
     private boolean closed;
 
-    ProduceStreamCall(ServerCall<ByteString, ProduceStreamResponse> call, Produce produce, Calls calls) {
+    ProduceStreamCall(ServerCall<ProduceMessage, ProduceStreamResponse> call, Produce produce, Calls calls) {
         this.call = call;
         this.produce = produce;
         this.calls = calls;
+        askForOne = () -> call.request(1);
     }
 
     ProduceStreamCall start() {
@@ -43,21 +45,47 @@ final class ProduceStreamCall extends ServerCall.Listener<ByteString> implements
     }
 
     @Override
-    public void onMessage(ByteString message) {
+    public void onMessage(ProduceMessage message) {
+        switch (message) {
+            case ProduceMessage.Copied copied -> {
+                try {
+                    begin(copied);
+                } finally {
+                    memory.release(copied);
+                }
+            }
+            case ProduceMessage.Refused(long id, MillraceException why) -> refuse(id, why);
+            case ProduceMessage.Malformed(MillraceException why) -> fail(why);
+        }
+    }
+
+    private void begin(ProduceMessage.Copied message) {
         ProduceWire.Numbered numbered;
         try {
-            numbered = ProduceWire.split(message);
+            numbered = ProduceWire.split(message.bytes());
         } catch (MillraceException e) {
             fail(e);
             return;
         }
-        synchronized (this) {
-            if (closed) {
-                return;
-            }
-            unanswered++;
+        if (oweAnswer()) {
+            produce.start(numbered.request(), new Request(numbered.id()));
         }
-        produce.start(numbered.request(), new Request(numbered.id()));
+    }
+
+    private void refuse(long id, MillraceException why) {
+        if (oweAnswer()) {
+            Request request = new Request(id);
+            request.failed(ProduceFailure.newBuilder()
+                    .setError(calls.explain(why).toError())
+                    .build());
+            request.queued();
+        }
+    }
+
+    /** Returns whether the call is still open. */
+    private synchronized boolean oweAnswer() {
+        unanswered++;
+        return !closed;
     }
 
     @Override
@@ -90,7 +118,7 @@ final class ProduceStreamCall extends ServerCall.Listener<ByteString> implements
             }
             receiving = true;
         }
-        produce.whenRoom(() -> call.request(1));
+        memory.whenRoom(askForOne);
     }
 
     private void closeIfDone() {

@@ -1,61 +1,94 @@
 package io.millrace.broker.grpc;
 
-import io.grpc.Attributes;
 import io.grpc.ServerCall;
-import io.grpc.ServerTransportFilter;
-import io.millrace.base.Invariant;
+import java.util.List;
 
-/**
- * Bounds the fetch responses that one connection has not taken yet, and those of all connections together. Responses
- * shrink well before they stop, so that a client that neglects some of its streams can still read the others.
- */
+/** What one fetch holds of the {@link ReplyBudget}, or waits for. */
 final class ReplyMemory {
-    private static final Attributes.Key<ReplyMemory> KEY = Attributes.Key.create("millrace-reply-memory");
-    private static final int TIGHT_REPLY_BYTES = 32 << 10;
+    private final ReplyBudget budget;
+    private final ReplyBudget.Share share;
+    private Runnable retry = () -> {};
+    private long heldBytes;
+    private long heldSinceMs;
+    private boolean ended;
 
-    private final MemoryBudget connection;
-    private final MemoryBudget broker;
-
-    private ReplyMemory(MemoryBudget connection, MemoryBudget broker) {
-        this.connection = connection;
-        this.broker = broker;
-    }
-
-    /** Gives each new connection its share of {@code memoryBytes}. */
-    static ServerTransportFilter perConnection(long memoryBytes) {
-        MemoryBudget broker = new MemoryBudget(memoryBytes / 2);
-        return new ServerTransportFilter() {
-            @Override
-            public Attributes transportReady(Attributes attributes) {
-                MemoryBudget connection = new MemoryBudget(Math.min(64 << 20, memoryBytes / 16));
-                return attributes.toBuilder()
-                        .set(KEY, new ReplyMemory(connection, broker))
-                        .build();
-            }
-        };
+    ReplyMemory(ReplyBudget.Share share) {
+        this.budget = share.budget();
+        this.share = share;
     }
 
     static ReplyMemory of(ServerCall<?, ?> call) {
-        return Invariant.present(call.getAttributes().get(KEY), "reply memory");
+        return new ReplyMemory(Connection.of(call.getAttributes()).replies());
     }
 
+    boolean hasRoom() {
+        synchronized (budget) {
+            return share.hasRoom();
+        }
+    }
+
+    /** Returns true if there is room. Otherwise returns false, and runs {@code retry} once there has been some. */
     boolean hasRoomOrElse(Runnable retry) {
-        return connection.hasRoomOrElse(retry) && broker.hasRoomOrElse(retry);
+        synchronized (budget) {
+            if (share.hasRoom()) {
+                return true;
+            }
+            if (!ended) {
+                this.retry = retry;
+                share.await(this);
+            }
+            return false;
+        }
+    }
+
+    /** Forgets the retry, and any later one, as the call has ended. */
+    void stopWaiting() {
+        synchronized (budget) {
+            ended = true;
+            share.stopWaiting(this);
+        }
     }
 
     int allowance(int wantedBytes) {
-        return connection.isTight() || broker.isTight() ? Math.min(wantedBytes, TIGHT_REPLY_BYTES) : wantedBytes;
+        synchronized (budget) {
+            return share.isTight() ? Math.min(wantedBytes, ReplyBudget.SMALL_REPLY_BYTES) : wantedBytes;
+        }
     }
 
     void take(long bytes) {
-        connection.take(bytes);
-        broker.take(bytes);
+        if (bytes == 0) {
+            return;
+        }
+        long nowMs = budget.nowMs();
+        synchronized (budget) {
+            heldSinceMs = nowMs;
+            heldBytes += bytes;
+            share.take(this, bytes);
+        }
     }
 
+    /** Runs the retries of other calls, so the caller must not hold its own call's lock. */
     void release(long bytes) {
-        if (bytes > 0) {
-            broker.release(bytes);
-            connection.release(bytes);
+        if (bytes == 0) {
+            return;
         }
+        List<Runnable> retries;
+        synchronized (budget) {
+            heldBytes -= bytes;
+            retries = share.release(this, bytes);
+        }
+        retries.forEach(Runnable::run);
+    }
+
+    Runnable retry() {
+        return retry;
+    }
+
+    long heldBytes() {
+        return heldBytes;
+    }
+
+    long heldSinceMs() {
+        return heldSinceMs;
     }
 }

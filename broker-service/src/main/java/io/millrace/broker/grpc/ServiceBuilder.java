@@ -45,7 +45,7 @@ final class ServiceBuilder {
     private final Calls calls;
     // Where reflection finds the .proto file.
     private @Nullable Object schema;
-    private final Map<String, ServerMethodDefinition<ByteString, ?>> methods = new LinkedHashMap<>();
+    private final Map<String, ServerMethodDefinition<?, ?>> methods = new LinkedHashMap<>();
 
     ServiceBuilder(ServerServiceDefinition service, Calls calls) {
         this.generated = service.getServiceDescriptor();
@@ -55,11 +55,12 @@ final class ServiceBuilder {
     }
 
     /** Replaces a method's handler with one that parses, and limits, its requests itself. */
-    <T> ServiceBuilder takeUnparsed(MethodDescriptor<?, T> method, ServerCallHandler<ByteString, T> handler) {
+    <R, T> ServiceBuilder takeUnparsed(
+            MethodDescriptor<?, T> method, MethodDescriptor.Marshaller<R> requests, ServerCallHandler<R, T> handler) {
         methods.put(
                 method.getFullMethodName(),
                 ServerMethodDefinition.create(
-                        method.toBuilder(UNPARSED, method.getResponseMarshaller())
+                        method.toBuilder(requests, method.getResponseMarshaller())
                                 .build(),
                         handler));
         return this;
@@ -108,6 +109,7 @@ final class ServiceBuilder {
         Message prototype = (Message) Invariant.present(marshaller.getMessagePrototype(), "request prototype");
         return takeUnparsed(
                 method,
+                UNPARSED,
                 new SmallRequestHandler<>(
                         handler, new AliasingMarshaller<>(prototype), marshaller.getMessageClass(), calls));
     }

@@ -61,7 +61,8 @@ final class GrpcServices {
                     .withChildOption(ChannelOption.WRITE_BUFFER_WATER_MARK, new WriteBufferWaterMark(1 << 19, 1 << 20))
                     .withChildOption(
                             ChannelOption.RCVBUF_ALLOCATOR, new AdaptiveRecvByteBufAllocator(64, 2_048, 1 << 19))
-                    .addTransportFilter(door.connectionFilter())
+                    .protocolNegotiator(ConnectionWatch.negotiator(door))
+                    .addStreamTracerFactory(door.requestTracers())
                     .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION);
         }
     }

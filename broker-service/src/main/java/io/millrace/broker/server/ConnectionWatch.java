@@ -1,0 +1,181 @@
+package io.millrace.broker.server;
+
+import io.grpc.Attributes;
+import io.grpc.netty.GrpcHttp2ConnectionHandler;
+import io.grpc.netty.InternalProtocolNegotiationEvent;
+import io.grpc.netty.InternalProtocolNegotiator.ProtocolNegotiator;
+import io.grpc.netty.InternalProtocolNegotiators;
+import io.grpc.netty.ProtocolNegotiationEvent;
+import io.millrace.base.Invariant;
+import io.millrace.broker.grpc.Connection;
+import io.millrace.broker.grpc.GrpcDoor;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.http2.Http2Connection;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2FrameListener;
+import io.netty.handler.codec.http2.Http2FrameListenerDecorator;
+import io.netty.util.AsciiString;
+import java.lang.System.Logger;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sits between a client's socket and gRPC, for two things that gRPC's public API lacks: to see the bytes that streams
+ * have not asked for, and to drop a connection with all that is queued on it.
+ */
+final class ConnectionWatch extends ChannelInboundHandlerAdapter {
+    private static final Logger LOG = System.getLogger(ConnectionWatch.class.getName());
+    private static final int MEASURE_EVERY_BYTES = 64 << 10;
+    // Measuring visits every stream, so a connection with many is measured less often.
+    private static final int MEASURE_BYTES_PER_STREAM = 64;
+    private static final long MEASURE_AGAIN_MS = 100;
+    private static final int CROWDED_STREAMS = 8;
+    private static final int CROWDED_BYTES = 1 << 20;
+
+    private final Http2Connection http2;
+    private final ChannelHandler negotiation;
+    private final Connection connection;
+    private volatile @Nullable ChannelHandlerContext context;
+    private long unmeasuredBytes;
+    private boolean measureScheduled;
+    private boolean crowded;
+
+    private ConnectionWatch(GrpcDoor door, Http2Connection http2, ChannelHandler negotiation) {
+        this.http2 = http2;
+        this.negotiation = negotiation;
+        connection = door.connect(this::drop);
+    }
+
+    /** Returns gRPC's plaintext negotiator, with a watch in front of each connection. */
+    static ProtocolNegotiator negotiator(GrpcDoor door) {
+        ProtocolNegotiator plaintext = InternalProtocolNegotiators.serverPlaintext();
+        return new ProtocolNegotiator() {
+            @Override
+            public AsciiString scheme() {
+                return plaintext.scheme();
+            }
+
+            @Override
+            public ChannelHandler newHandler(GrpcHttp2ConnectionHandler grpc) {
+                ConnectionWatch watch = new ConnectionWatch(door, grpc.connection(), plaintext.newHandler(grpc));
+                grpc.decoder().frameListener(watch.new FrameCopier(grpc.decoder().frameListener()));
+                return watch;
+            }
+
+            @Override
+            public void close() {
+                plaintext.close();
+            }
+        };
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext added) {
+        context = added;
+        added.pipeline().addAfter(added.name(), null, negotiation);
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext here, Object event) {
+        if (event instanceof ProtocolNegotiationEvent start) {
+            Attributes attributes = InternalProtocolNegotiationEvent.getAttributes(start).toBuilder()
+                    .set(Connection.KEY, connection)
+                    .build();
+            here.fireUserEventTriggered(InternalProtocolNegotiationEvent.withAttributes(start, attributes));
+        } else {
+            here.fireUserEventTriggered(event);
+        }
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext here, Object message) {
+        if (message instanceof ByteBuf bytes) {
+            unmeasuredBytes += bytes.readableBytes();
+        }
+        here.fireChannelRead(message);
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext here) {
+        here.fireChannelReadComplete();
+        if (unmeasuredBytes >= MEASURE_EVERY_BYTES + (long) MEASURE_BYTES_PER_STREAM * http2.numActiveStreams()) {
+            measure(here);
+        }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext here) {
+        connection.closed();
+        here.fireChannelInactive();
+    }
+
+    private void measure(ChannelHandlerContext here) {
+        unmeasuredBytes = 0;
+        long heldBytes = here.channel().isActive() ? connection.measure(unreadBytes()) : 0;
+        crowded = heldBytes > CROWDED_BYTES && http2.numActiveStreams() > CROWDED_STREAMS;
+        if (heldBytes > 0 && !measureScheduled) {
+            measureScheduled = true;
+            Runnable again = () -> {
+                measureScheduled = false;
+                measure(here);
+            };
+            var _ = here.executor().schedule(again, MEASURE_AGAIN_MS, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private long unreadBytes() {
+        long[] total = {0};
+        try {
+            http2.forEachActiveStream(stream -> {
+                // gRPC throws away what comes for a call that it has answered, yet never marks it as consumed.
+                if (stream.state().localSideOpen()) {
+                    total[0] += http2.local().flowController().unconsumedBytes(stream);
+                }
+                return true;
+            });
+        } catch (Http2Exception e) {
+            throw new IllegalStateException(e);
+        }
+        return total[0];
+    }
+
+    private void drop(String why) {
+        ChannelHandlerContext here = Invariant.present(context, "channel");
+        here.executor().execute(() -> {
+            if (here.channel().isActive()) {
+                LOG.log(
+                        Logger.Level.WARNING,
+                        "Closing the connection from " + here.channel().remoteAddress() + ": " + why);
+                // Closing from here passes by gRPC's handler, which would wait for the calls to end.
+                var _ = here.close();
+            }
+        });
+    }
+
+    /**
+     * A frame is a view of the socket's read buffer, and keeps all of it alive. Where many streams share those buffers,
+     * a few waiting requests would hold many times what is counted, so their frames get buffers of their own.
+     */
+    private final class FrameCopier extends Http2FrameListenerDecorator {
+        FrameCopier(Http2FrameListener grpc) {
+            super(grpc);
+        }
+
+        @Override
+        public int onDataRead(ChannelHandlerContext here, int stream, ByteBuf data, int padding, boolean last)
+                throws Http2Exception {
+            if (!crowded) {
+                return super.onDataRead(here, stream, data, padding, last);
+            }
+            ByteBuf copy = data.copy();
+            try {
+                return super.onDataRead(here, stream, copy, padding, last);
+            } finally {
+                copy.release();
+            }
+        }
+    }
+}

@@ -23,6 +23,7 @@ final class ArrivalBudget {
     private final LongSupplier monotonicMs;
     private final Map<Connection.Link, Holding> holdings = new HashMap<>();
     private long usedBytes;
+    private volatile boolean tight;
 
     /** {@code sinceMs} is when the bytes came, on average. */
     private record Holding(long bytes, double sinceMs) {}
@@ -36,6 +37,10 @@ final class ArrivalBudget {
     /** Above this, a connection's newest unary Produce calls are refused. */
     long connectionLimitBytes() {
         return connectionLimitBytes;
+    }
+
+    boolean isTight() {
+        return tight;
     }
 
     /** Notes what a connection holds now. */
@@ -54,6 +59,7 @@ final class ArrivalBudget {
                 forget(victim, nowMs);
                 victims.add(victim);
             }
+            tight = usedBytes > limitBytes / 4;
         }
         victims.forEach(victim -> victim.close("its unfinished requests hold memory that others need"));
     }

@@ -55,6 +55,11 @@ public final class Connection {
         return heldBytes;
     }
 
+    /** Whether the broker's arriving requests hold so much that none should waste any memory. */
+    public boolean isBrokerTight() {
+        return arrivals.isTight();
+    }
+
     /** The network thread calls it last, once the connection is closing. */
     public void closed() {
         report(0);

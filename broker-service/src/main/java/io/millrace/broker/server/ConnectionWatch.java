@@ -61,7 +61,8 @@ final class ConnectionWatch extends ChannelInboundHandlerAdapter {
             @Override
             public ChannelHandler newHandler(GrpcHttp2ConnectionHandler grpc) {
                 ConnectionWatch watch = new ConnectionWatch(door, grpc.connection(), plaintext.newHandler(grpc));
-                grpc.decoder().frameListener(watch.new FrameCopier(grpc.decoder().frameListener()));
+                grpc.decoder()
+                        .frameListener(watch.new FrameCopier(grpc.decoder().frameListener()));
                 return watch;
             }
 
@@ -156,8 +157,8 @@ final class ConnectionWatch extends ChannelInboundHandlerAdapter {
     }
 
     /**
-     * A frame is a view of the socket's read buffer, and keeps all of it alive. Where many streams share those buffers,
-     * a few waiting requests would hold many times what is counted, so their frames get buffers of their own.
+     * A frame is a view of the socket's read buffer, and keeps all of it alive, so requests can hold many times what
+     * is counted. Where many streams share the buffers, or memory is short, frames get buffers of their own.
      */
     private final class FrameCopier extends Http2FrameListenerDecorator {
         FrameCopier(Http2FrameListener grpc) {
@@ -167,7 +168,7 @@ final class ConnectionWatch extends ChannelInboundHandlerAdapter {
         @Override
         public int onDataRead(ChannelHandlerContext here, int stream, ByteBuf data, int padding, boolean last)
                 throws Http2Exception {
-            if (!crowded) {
+            if (!crowded && !connection.isBrokerTight()) {
                 return super.onDataRead(here, stream, data, padding, last);
             }
             ByteBuf copy = data.copy();

@@ -34,7 +34,7 @@ final class BrokerChecks {
             throw world.violation(name + " went back to a deposed controller");
         }
         controllerEpoch = broker.membership.controllerEpoch();
-        if (state != broker.replicas.state()) {
+        if (!broker.replicas.state().equals(state)) {
             follow(broker.replicas.state());
         }
         for (Watched replica : replicas) {

@@ -1,6 +1,7 @@
 package io.millrace.broker.sim;
 
 import io.millrace.base.sim.SimulatedDisk;
+import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.IsrMember;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Proposal;
@@ -233,9 +234,10 @@ final class Faults {
         network.cut(from, to);
         network.cut(leader.id, joiner.id);
         later(world.delay(20), () -> {
-            if (holdsRequest && world.oneIn(2) && budget.tryWipe(joiner.id)) {
-                joiner.wipe();
-                joiner.startIfDown();
+            if (holdsRequest && !healed) {
+                Consumer<BrokerHost> loss = world.oneIn(3) ? this::wipe : this::cutPower;
+                loss.accept(joiner);
+                later(50, joiner::startIfDown);
             }
         });
         later(delayMs, () -> network.mend(from, to));
@@ -269,7 +271,8 @@ final class Faults {
         }
         Path segment = world.anyOf(segments);
         try {
-            int size = broker.disk().syncedSize(segment);
+            int size = Math.min(
+ broker.disk().syncedSize(segment), committedBytes(broker.disk().contentOf(segment), partition));
             if (size > 0 && budget.tryDamage(broker.id, partition)) {
                 int position = world.random.nextInt(size);
                 world.note("flipping a bit of byte " + position + " of " + size + " in " + segment.getFileName());
@@ -278,6 +281,23 @@ final class Faults {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** A record that was never committed may have no second copy, and repair is promised only from peers. */
+    private static int committedBytes(byte[] segment, PartitionHistory partition) {
+        int end = 0;
+        while (end + RecordBatch.HEADER_BYTES <= segment.length) {
+            RecordBatch batch = RecordBatch.at(segment, end);
+            if (!batch.hasPlausibleHeader() || batch.sizeInBytes() > segment.length - end || batch.baseOffset() < 0) {
+                break;
+            }
+            PartitionHistory.Committed known = partition.at(batch.baseOffset());
+            if (known == null || known.writtenInEpoch() != batch.leaderEpoch()) {
+                break;
+            }
+            end += batch.sizeInBytes();
+        }
+        return end;
     }
 
     private void restartController() {

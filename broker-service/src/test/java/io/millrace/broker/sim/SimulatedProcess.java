@@ -38,7 +38,7 @@ final class SimulatedProcess implements Clock {
         this.host = host;
         this.name = name;
         this.disk = disk;
-        steadyOriginMs = world.delay(2_000_000) - world.delay(2_000_000);
+        steadyOriginMs = world.delay(4_000_000) - 2_000_000;
         wallSkewMs = world.delay(2_000);
     }
 
@@ -144,7 +144,6 @@ final class SimulatedProcess implements Clock {
     private final class SerialThread implements Loop {
         private final Queue<Runnable> tasks = new ArrayDeque<>();
         private final LongSupplier delayMs;
-        private final Runnable wake = () -> whenAwake(this::runNext);
         private boolean busy;
 
         SerialThread(LongSupplier delayMs) {
@@ -156,7 +155,7 @@ final class SimulatedProcess implements Clock {
             tasks.add(task);
             if (!busy) {
                 busy = true;
-                world.after(delayMs.getAsLong(), wake);
+                world.after(delayMs.getAsLong(), this::wake);
             }
         }
 
@@ -176,11 +175,15 @@ final class SimulatedProcess implements Clock {
             };
         }
 
+        private void wake() {
+            whenAwake(this::runNext);
+        }
+
         private void runNext() {
             step(tasks.remove());
             busy = !tasks.isEmpty();
             if (busy && alive) {
-                world.after(delayMs.getAsLong(), wake);
+                world.after(delayMs.getAsLong(), this::wake);
             }
         }
     }

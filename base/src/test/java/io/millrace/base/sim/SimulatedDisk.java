@@ -174,7 +174,8 @@ public final class SimulatedDisk implements Disk {
             throw new IllegalArgumentException("a rename stays within its directory");
         }
         beforeChange();
-        directory(from.getParent()).change(nameOf(from), nameOf(to), isDirectory(from) ? directory(from) : content(from));
+        directory(from.getParent())
+                .change(nameOf(from), nameOf(to), isDirectory(from) ? directory(from) : content(from));
     }
 
     @Override

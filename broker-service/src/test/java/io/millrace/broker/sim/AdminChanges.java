@@ -45,7 +45,8 @@ final class AdminChanges {
 
     void elect(PartitionHistory partition) {
         request(change -> {
-            var election = change.getElectLeaderBuilder().setTopic(partition.topicName).setPartition(partition.index);
+            var election =
+                    change.getElectLeaderBuilder().setTopic(partition.topicName).setPartition(partition.index);
             if (!world.oneIn(4)) {
                 election.setBrokerId(world.anyOf(partition.record().getReplicasList()));
             }

@@ -94,7 +94,8 @@ final class BrokerHost {
                         peer -> cluster.broker(peer).running(),
                         cause -> {
                             // A new volume without room for its identity is a reason not to start.
-                            if (cause instanceof DiskFullException && volume.identity().clusterId().isEmpty()) {
+                            if (cause instanceof DiskFullException
+                                    && volume.identity().clusterId().isEmpty()) {
                                 world.after(1_000, this::startIfDown);
                             } else {
                                 onFatal.accept(cause);

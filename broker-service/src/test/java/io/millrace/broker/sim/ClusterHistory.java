@@ -69,7 +69,8 @@ final class ClusterHistory {
     }
 
     private static String describe(BrokerRecord broker) {
-        return "broker " + broker.getAddress().getId() + " is " + broker.getIncarnation().substring(0, 4)
+        return "broker " + broker.getAddress().getId() + " is "
+                + broker.getIncarnation().substring(0, 4)
                 + (broker.getFenced() ? " fenced" : "")
                 + (broker.getStopping() ? " stopping" : "")
                 + (broker.getDraining() ? " draining" : "");

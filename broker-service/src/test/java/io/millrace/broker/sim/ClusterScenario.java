@@ -40,6 +40,7 @@ abstract class ClusterScenario {
     BrokerHost a;
     /** Its followers. */
     BrokerHost b;
+
     BrokerHost c;
 
     private Runnable releaseLog = () -> {};
@@ -80,16 +81,22 @@ abstract class ClusterScenario {
     void until(String goal, BooleanSupplier reached) {
         world.await(
                 SimulatedCluster.PATIENCE_MS,
-                () -> reached.getAsBoolean() ? Optional.empty() : Optional.of("wanted " + goal + ": " + partition.describe()));
+                () -> reached.getAsBoolean()
+                        ? Optional.empty()
+                        : Optional.of("wanted " + goal + ": " + partition.describe()));
     }
 
     void untilIsrIs(BrokerHost... members) {
         List<Integer> ids = Stream.of(members).map(broker -> broker.id).toList();
-        until("the ISR " + ids, () -> Set.copyOf(partition.record().getIsrList()).equals(Set.copyOf(ids)));
+        until(
+                "the ISR " + ids,
+                () -> Set.copyOf(partition.record().getIsrList()).equals(Set.copyOf(ids)));
     }
 
     void untilLeaderIsNot(BrokerHost deposed) {
-        until("another leader", () -> partition.record().getLeader() >= 0 && leader() != deposed && leader().leads(partition));
+        until(
+                "another leader",
+                () -> partition.record().getLeader() >= 0 && leader() != deposed && leader().leads(partition));
     }
 
     void converge() {
@@ -113,8 +120,12 @@ abstract class ClusterScenario {
     /** Writes at the leader, and waits for each acknowledgement. */
     void write(String... values) {
         for (String value : values) {
-            until("a leader", () -> partition.record().getLeader() >= 0 && leader().leads(partition)
-                    && leader().running().replicas.state().image().version() == cluster.image().version());
+            until(
+                    "a leader",
+                    () -> partition.record().getLeader() >= 0
+                            && leader().leads(partition)
+                            && leader().running().replicas.state().image().version()
+                                    == cluster.image().version());
             assertThat(cluster.await(append(leader(), value))).isInstanceOf(WriteOutcome.Written.class);
         }
     }
@@ -131,12 +142,16 @@ abstract class ClusterScenario {
         Reads reads = broker.running().core.reads();
         PartitionCursor cursor = reads.open(
                         reads.topic("t", ""),
-                        List.of(Cursor.newBuilder().setOffset(partition.removedBelow()).build()))
+                        List.of(Cursor.newBuilder()
+                                .setOffset(partition.removedBelow())
+                                .build()))
                 .getFirst();
         List<String> values = new ArrayList<>();
         while (cursor.offset() < partition.committedEnd()) {
             ByteBuffer batches = cluster.await(cursor.read(1_000)).batches();
-            assertThat(batches.hasRemaining()).as("records at offset %d", cursor.offset()).isTrue();
+            assertThat(batches.hasRemaining())
+                    .as("records at offset %d", cursor.offset())
+                    .isTrue();
             for (RecordBatch batch : Batches.in(batches)) {
                 values.addAll(Values.in(batch));
                 cursor.advanceTo(batch.nextOffset(), batch.leaderEpoch());
@@ -148,7 +163,9 @@ abstract class ClusterScenario {
     /** Ends every fault, and checks that all replicas become identical and hold exactly these values. */
     void assertHealsTo(String... values) {
         network.mendAll();
-        cluster.brokers.stream().filter(BrokerHost::isUp).forEach(broker -> broker.running().process.resume());
+        cluster.brokers.stream()
+                .filter(BrokerHost::isUp)
+                .forEach(broker -> broker.running().process.resume());
         cluster.start();
         converge();
         assertThat(read(a)).containsExactly(values);
@@ -172,7 +189,8 @@ abstract class ClusterScenario {
     }
 
     ChangeResponse elect(Consumer<ElectLeaderRequest.Builder> election) {
-        return cluster.await(cluster.request(change -> election.accept(change.getElectLeaderBuilder().setTopic("t"))));
+        return cluster.await(cluster.request(
+                change -> election.accept(change.getElectLeaderBuilder().setTopic("t"))));
     }
 
     private CompletableFuture<WriteOutcome> recorded(String value, CompletableFuture<WriteOutcome> outcome) {

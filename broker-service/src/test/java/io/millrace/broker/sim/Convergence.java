@@ -47,7 +47,8 @@ final class Convergence {
                 && !broker.isStopping()
                 && broker.running().incarnation.equals(record.getIncarnation())
                 && !record.getFenced()
-                && broker.running().replicas.state().image().version() == cluster.image().version();
+                && broker.running().replicas.state().image().version()
+                        == cluster.image().version();
         return present ? Optional.empty() : Optional.of(broker + " is not back, or not up to date");
     }
 
@@ -69,10 +70,13 @@ final class Convergence {
             }
             long watermark = replica.highWatermark().offset();
             long end = replica.log().endOffset();
-            return watermark == partition.committedEnd() && end == watermark && replica.failure().isEmpty()
+            return watermark == partition.committedEnd()
+                            && end == watermark
+                            && replica.failure().isEmpty()
                     ? Optional.empty()
                     : Optional.of("broker " + id + " has high watermark " + watermark + " and log end " + end + ", of "
-                            + partition.committedEnd() + " records in " + partition.describe() + " " + replica.failure());
+                            + partition.committedEnd() + " records in " + partition.describe() + " "
+                            + replica.failure());
         });
     }
 
@@ -88,7 +92,8 @@ final class Convergence {
                 }
                 partition.shown(data.batches(), partition.record().getLeaderEpoch(), broker.toString());
                 for (RecordBatch batch : Batches.in(data.batches())) {
-                    if (!batches.computeIfAbsent(batch.baseOffset(), _ -> batch.buffer()).equals(batch.buffer())) {
+                    if (!batches.computeIfAbsent(batch.baseOffset(), _ -> batch.buffer())
+                            .equals(batch.buffer())) {
                         throw partition.violation("has replicas that differ at offset " + batch.baseOffset());
                     }
                 }

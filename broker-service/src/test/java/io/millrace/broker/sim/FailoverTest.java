@@ -36,7 +36,9 @@ class FailoverTest extends ClusterScenario {
         network.mend(b.id, controllerHost());
         network.mend(controllerHost(), b.id);
         world.advance(20_000);
-        assertThat(partition.record().getLeader()).as("only the absent replica has everything").isNegative();
+        assertThat(partition.record().getLeader())
+                .as("only the absent replica has everything")
+                .isNegative();
 
         assertHealsTo("on all three", "on two");
     }
@@ -96,7 +98,9 @@ class FailoverTest extends ClusterScenario {
         write("first");
         // The follower never learns that the second record is committed.
         network.tap((from, to, message) -> {
-            if (from == b.id && message instanceof ReplicateResponse && replicaOn(b).log().endOffset() == 2) {
+            if (from == b.id
+                    && message instanceof ReplicateResponse
+                    && replicaOn(b).log().endOffset() == 2) {
                 network.cut(a.id, b.id);
             }
         });
@@ -164,7 +168,9 @@ class FailoverTest extends ClusterScenario {
 
         var second = send(c, "second");
         world.advance(15_000);
-        assertThat(second).as("a majority without the first record takes no write").isNotDone();
+        assertThat(second)
+                .as("a majority without the first record takes no write")
+                .isNotDone();
         a.running().process.resume();
 
         assertThat(cluster.await(second)).isInstanceOf(WriteOutcome.Written.class);
@@ -226,7 +232,8 @@ class FailoverTest extends ClusterScenario {
     void aHandOverLeavesNoWriteInDoubt(long seed) {
         start(seed, threeReplicas());
         List<CompletableFuture<WriteOutcome>> writes = new ArrayList<>();
-        var _ = cluster.request(change -> change.getElectLeaderBuilder().setTopic("t").setBrokerId(c.id));
+        var _ = cluster.request(
+                change -> change.getElectLeaderBuilder().setTopic("t").setBrokerId(c.id));
         for (int i = 0; i < 100; i++) {
             writes.add(append(a, "v" + i));
             world.advance(1);
@@ -240,8 +247,8 @@ class FailoverTest extends ClusterScenario {
     void onlyUncleanElectionLetsAStaleReplicaLead(long seed) {
         strandAStaleReplica(seed);
 
-        cluster.await(cluster.request(
-                change -> change.getAlterTopicBuilder().setName("t").getSpecBuilder().setUncleanLeaderElection(true)));
+        cluster.await(cluster.request(change ->
+                change.getAlterTopicBuilder().setName("t").getSpecBuilder().setUncleanLeaderElection(true)));
 
         assertGoesOnWithoutTheLostRecord();
     }

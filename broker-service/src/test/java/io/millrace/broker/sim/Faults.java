@@ -46,17 +46,22 @@ final class Faults {
         world.note("fault " + fault + ", with " + broker + " and " + partition);
         switch (fault) {
             case KILL -> kill(broker);
-            case KILL_SEVERAL -> cluster.brokers.stream().filter(_ -> !world.oneIn(4)).forEach(this::kill);
+            case KILL_SEVERAL ->
+                cluster.brokers.stream().filter(_ -> !world.oneIn(4)).forEach(this::kill);
             case CRASH_IN_DISK_OPERATION -> crashInDiskOperation(broker);
             case POWER_LOSS -> cutPower(broker);
             case BLACKOUT -> blackout(broker);
             case WIPE -> wipe(broker);
             case CLEAN_STOP -> broker.stop(() -> restartLater(broker));
             case PAUSE -> withProcess(broker, this::pause);
-            case ISOLATE -> cut(broker.id, IntStream.range(0, SimulatedNetwork.HOSTS).boxed().toList());
+            case ISOLATE ->
+                cut(
+                        broker.id,
+                        IntStream.range(0, SimulatedNetwork.HOSTS).boxed().toList());
             case CUT_LINK -> cut(broker.id, List.of(victim(partition).id));
             case CUT_FROM_CONTROLLER -> cut(broker.id, Controllers.HOSTS);
-            case CUT_FROM_PEERS -> cut(broker.id, cluster.brokers.stream().map(peer -> peer.id).toList());
+            case CUT_FROM_PEERS ->
+                cut(broker.id, cluster.brokers.stream().map(peer -> peer.id).toList());
             case DELAY -> delay(broker.id);
             case DELAY_ISR_CHANGE -> delaysNextIsrChange = true;
             case BREAK_STREAMS -> network.breakStreams(stream -> stream.touches(broker.id) && !world.oneIn(3));
@@ -272,7 +277,8 @@ final class Faults {
         Path segment = world.anyOf(segments);
         try {
             int size = Math.min(
- broker.disk().syncedSize(segment), committedBytes(broker.disk().contentOf(segment), partition));
+                    broker.disk().syncedSize(segment),
+                    committedBytes(broker.disk().contentOf(segment), partition));
             if (size > 0 && budget.tryDamage(broker.id, partition)) {
                 int position = world.random.nextInt(size);
                 world.note("flipping a bit of byte " + position + " of " + size + " in " + segment.getFileName());

@@ -51,7 +51,8 @@ final class LossBudget {
 
     boolean tryPowerLoss(int broker) {
         boolean hidesDamage = accounts.entrySet().stream()
-                .anyMatch(entry -> entry.getKey().isFsync() && entry.getValue().damaged.contains(broker));
+                .anyMatch(entry ->
+                        entry.getKey().isFsync() && entry.getValue().damaged.contains(broker));
         if (hidesDamage || !tryCharge(broker, partition -> !partition.isFsync(), account -> account.recovering)) {
             return false;
         }
@@ -68,13 +69,16 @@ final class LossBudget {
     }
 
     boolean tryDamage(int broker, PartitionHistory partition) {
-        boolean mayBeUnrecovered = lostPower.contains(broker) && cluster.broker(broker).replica(partition).isEmpty();
-        return !(partition.isFsync() && mayBeUnrecovered) && tryCharge(broker, partition::equals, account -> account.damaged);
+        boolean mayBeUnrecovered = lostPower.contains(broker)
+                && cluster.broker(broker).replica(partition).isEmpty();
+        return !(partition.isFsync() && mayBeUnrecovered)
+                && tryCharge(broker, partition::equals, account -> account.damaged);
     }
 
     private boolean tryCharge(int broker, Predicate<PartitionHistory> atRisk, Function<Account, Set<Integer>> column) {
         List<Account> charged = accounts.keySet().stream()
-                .filter(atRisk.and(partition -> partition.record().getReplicasList().contains(broker)))
+                .filter(atRisk.and(
+                        partition -> partition.record().getReplicasList().contains(broker)))
                 .map(accounts::get)
                 .toList();
         for (Account account : charged) {

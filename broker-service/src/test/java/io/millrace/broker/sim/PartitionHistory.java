@@ -77,10 +77,12 @@ final class PartitionHistory {
     }
 
     void startsAt(long offset, String replica) {
-        boolean expires = spec.getRetention().getBytes() > 0 || spec.getRetention().getTimeMs() < 3_600_000;
+        boolean expires =
+                spec.getRetention().getBytes() > 0 || spec.getRetention().getTimeMs() < 3_600_000;
         long removable = expires ? committedEnd() : deletedBelow;
         if (offset > removable) {
-            throw violation("starts at " + offset + " on " + replica + ", but only what is below " + removable + " may go");
+            throw violation(
+                    "starts at " + offset + " on " + replica + ", but only what is below " + removable + " may go");
         }
         removedBelow = Math.max(removedBelow, offset);
     }
@@ -170,7 +172,8 @@ final class PartitionHistory {
         for (String value : values) {
             refused.add(value);
             if (offsets.containsKey(value)) {
-                throw violation("holds " + value + " at offset " + offsets.get(value) + ", and says it was not written");
+                throw violation(
+                        "holds " + value + " at offset " + offsets.get(value) + ", and says it was not written");
             }
         }
     }
@@ -179,7 +182,8 @@ final class PartitionHistory {
         Committed known = at(offset);
         if (known != null) {
             if (!known.value().equals(seen.value()) || known.writtenInEpoch() != seen.writtenInEpoch()) {
-                throw violation("has two records at offset " + offset + ": " + known + ", and for " + witness + " " + seen);
+                throw violation(
+                        "has two records at offset " + offset + ": " + known + ", and for " + witness + " " + seen);
             }
             return;
         }

@@ -78,7 +78,8 @@ final class PlainWriter implements Client {
                 lastProblem = world.refusalIn(why).getMessage();
                 partition.notWritten(values);
             }
-            case WriteOutcome.Unknown(MillraceException why) -> lastProblem = world.refusalIn(why).getMessage();
+            case WriteOutcome.Unknown(MillraceException why) ->
+                lastProblem = world.refusalIn(why).getMessage();
         }
     }
 }

@@ -79,13 +79,16 @@ final class PositionedReader implements Client {
     /** A chunk's bytes last only until the thread's next read. */
     private static PartitionCursor.Chunk copyOf(PartitionCursor.Chunk chunk) {
         ByteBuffer bytes = ByteBuffer.allocate(chunk.batches().remaining()).put(chunk.batches());
-        return new PartitionCursor.Chunk(bytes.flip(), chunk.highWatermark(), chunk.logStartOffset(), chunk.forwarded());
+        return new PartitionCursor.Chunk(
+                bytes.flip(), chunk.highWatermark(), chunk.logStartOffset(), chunk.forwarded());
     }
 
     private PartitionCursor open() {
         if (cursor == null) {
             Reads reads = broker.core.reads();
-            String rack = world.oneIn(2) ? "" : cluster.broker(broker.process.host).options.rack();
+            String rack = world.oneIn(2)
+                    ? ""
+                    : cluster.broker(broker.process.host).options.rack();
             cursor = reads.open(reads.topic(partition.topicName, partition.topicId), List.of(saved.build()), rack)
                     .getFirst();
         }
@@ -118,7 +121,8 @@ final class PositionedReader implements Client {
         reading = false;
         cursor = null;
         lastProblem = why.getMessage();
-        if (why.reason() == ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE && saved.getOffset() < partition.removedBelow()) {
+        if (why.reason() == ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE
+                && saved.getOffset() < partition.removedBelow()) {
             saved.setOffset(partition.removedBelow()).clearLeaderEpoch();
         } else if (!PASSING.contains(why.reason())) {
             throw partition.violation("refused the committed position " + Trace.show(saved.build()) + " of " + name

@@ -121,7 +121,8 @@ class ReplicaStorageTest extends ClusterScenario {
         start(seed, threeReplicas());
         write("kept");
         byte[] beforeSecondTopic = cluster.controllers.disk.contentOf(HEAD);
-        PartitionHistory second = cluster.createTopic("second", threeReplicas().build()).getFirst();
+        PartitionHistory second =
+                cluster.createTopic("second", threeReplicas().build()).getFirst();
         converge();
         world.advance(2_000);
         cluster.brokers.forEach(BrokerHost::kill);

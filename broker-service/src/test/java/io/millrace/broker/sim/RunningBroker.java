@@ -97,10 +97,16 @@ final class RunningBroker {
         replicas = new Replicas(
                 new Replicas.Environment(
                         metadata,
-                        Stream.generate(process::newLoop).limit(options.shards()).toList(),
+                        Stream.generate(process::newLoop)
+                                .limit(options.shards())
+                                .toList(),
                         process.newWorker(),
                         new Storage(
-                                new OpenFiles(around.disk(), 8), space, process, around.flushWorkers(), process.newPool()),
+                                new OpenFiles(around.disk(), 8),
+                                space,
+                                process,
+                                around.flushWorkers(),
+                                process.newPool()),
                         new Peers(replication, this::readFromPeer, id, incarnation, options.moveBytesPerSecond()),
                         around.fatal()::accept),
                 volume);

@@ -52,7 +52,8 @@ final class SimulatedCluster {
         world.await(
                 PATIENCE_MS,
                 () -> some.stream()
-                        .filter(broker -> broker.isUp() && broker.running().replicas.state().image().version() < version)
+                        .filter(broker -> broker.isUp()
+                                && broker.running().replicas.state().image().version() < version)
                         .findFirst()
                         .map(broker -> broker + " lacks metadata version " + version));
     }
@@ -74,8 +75,9 @@ final class SimulatedCluster {
         RunningController controller = controllers.address();
         controller
                 .loop()
-                .execute(() ->
-                        controller.controller().change(request.build(), result::complete, result::completeExceptionally));
+                .execute(() -> controller
+                        .controller()
+                        .change(request.build(), result::complete, result::completeExceptionally));
         return result;
     }
 

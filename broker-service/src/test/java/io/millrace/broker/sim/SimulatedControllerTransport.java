@@ -76,7 +76,8 @@ final class SimulatedControllerTransport implements ControllerTransport {
         return result;
     }
 
-    private <Q> Pipe<Q> connect(BiFunction<RunningController, Pipe<Object>, Pipe<Q>> service, Consumer<Object> answers) {
+    private <Q> Pipe<Q> connect(
+            BiFunction<RunningController, Pipe<Object>, Pipe<Q>> service, Consumer<Object> answers) {
         RunningController controller = address.get();
         return network.<Q, Object>connect(
                 process,

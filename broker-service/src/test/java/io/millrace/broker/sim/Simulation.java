@@ -26,7 +26,8 @@ final class Simulation {
         int racks = random.nextInt(4);
         long moveRate = world.oneIn(3) ? 5_000 : 100 << 20;
         List<RunningBroker.Options> brokers = IntStream.range(0, world.anyOf(List.of(3, 3, 4, 5)))
-                .mapToObj(id -> new RunningBroker.Options(racks == 0 ? "" : "rack-" + id % racks, random.nextInt(1, 3), moveRate))
+                .mapToObj(id -> new RunningBroker.Options(
+                        racks == 0 ? "" : "rack-" + id % racks, random.nextInt(1, 3), moveRate))
                 .toList();
         world.note("brokers " + brokers);
         cluster = new SimulatedCluster(

@@ -18,7 +18,9 @@ class SimulationTest {
     static LongStream seeds() {
         Long only = Long.getLong("millrace.seed");
         long first = Long.getLong("millrace.firstSeed", 0);
-        return only != null ? LongStream.of(only) : LongStream.range(first, first + Long.getLong("millrace.seeds", 400));
+        return only != null
+                ? LongStream.of(only)
+                : LongStream.range(first, first + Long.getLong("millrace.seeds", 400));
     }
 
     @ParameterizedTest(name = "seed {0}")

@@ -7,6 +7,8 @@ import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.store.MetadataStore;
 import io.millrace.internal.v1.ChangeResponse;
 import io.millrace.internal.v1.Commit;
+import io.millrace.internal.v1.MetadataRecord;
+import io.millrace.internal.v1.TermRecord;
 import io.millrace.v1.ErrorReason;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -29,6 +31,7 @@ final class CommitQueue {
     private final Loop loop;
     private final Executor storeWorker;
     private final MetadataStore store;
+    private final long term;
     private final Listener listener;
     private final Queue<Request> waiting = new ArrayDeque<>();
     private volatile ClusterImage image;
@@ -48,7 +51,8 @@ final class CommitQueue {
             Consumer<ChangeResponse> done,
             Consumer<MillraceException> refused) {}
 
-    CommitQueue(Loop loop, Executor storeWorker, MetadataStore store, ClusterImage image, Listener listener) {
+    CommitQueue(Loop loop, Executor storeWorker, MetadataStore store, ClusterImage image, long term, Listener listener) {
+        this.term = term;
         this.loop = loop;
         this.storeWorker = storeWorker;
         this.store = store;
@@ -136,9 +140,16 @@ final class CommitQueue {
                 answers.forEach(Runnable::run);
                 committing = false;
             } else {
-                commit(records.build(), draft.apply(records.getVersion(), List.of()), requests, decisions, answers);
+                List<MetadataRecord> opening = openTerm(records.getVersion());
+                commit(records.addAllRecords(opening).build(), draft.apply(records.getVersion(), opening), requests, decisions, answers);
             }
         }
+    }
+
+    private List<MetadataRecord> openTerm(long version) {
+        return image.term() == term
+                ? List.of()
+                : List.of(MetadataRecord.newBuilder().setTerm(TermRecord.newBuilder().setId(term).setFirstVersion(version)).build());
     }
 
     private Decision decide(Request request, ClusterImage draft) {

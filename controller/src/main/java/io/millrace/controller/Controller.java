@@ -74,7 +74,8 @@ public final class Controller {
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
         topics = new TopicChanges(clock, environment.random());
-        commits = new CommitQueue(environment.loop(), environment.storeWorker(), store, image, new Publisher());
+        long term = environment.random().nextLong() | 1;
+        commits = new CommitQueue(environment.loop(), environment.storeWorker(), store, image, term, new Publisher());
         upkeep = new Upkeep(environment.loop(), clock, commits, fencing, sessions);
     }
 
@@ -175,7 +176,7 @@ public final class Controller {
         sessions.expect(link);
         Optional<MillraceException> lost = Registrations.lostMetadata(commits.image(), registration);
         if (lost.isPresent()) {
-            commits.haltAsOutdated(lost.get(), refusal -> sessions.close(link, refusal));
+            commits.haltAsOutdated(lost.get().with("halted", true), refusal -> sessions.close(link, refusal));
             return;
         }
         commits.submit(new CommitQueue.Request(

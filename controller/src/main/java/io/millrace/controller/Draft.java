@@ -68,11 +68,18 @@ final class Draft {
         TopicImage before = image.topics().get(record.getId());
         add(MetadataRecord.newBuilder().setTopic(record));
         if (before != null) {
-            if (before.state() != record.getState()) {
+            boolean newState = before.state() != record.getState();
+            if (newState) {
                 load = null;
             }
             int minimum = before.spec().getMinInSyncReplicas();
-            before.partitions().forEach(partition -> edit(partition, draft -> draft.minimumWas(minimum)));
+            before.partitions().forEach(partition -> edit(partition, draft -> {
+                draft.minimumWas(minimum);
+                // Replicas close in the trash, and forget their sessions and what they had proposed.
+                if (newState) {
+                    draft.raiseEpoch();
+                }
+            }));
         }
     }
 

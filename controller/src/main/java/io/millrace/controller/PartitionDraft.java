@@ -22,6 +22,8 @@ final class PartitionDraft {
     private final List<Integer> emptied;
     // Replicas known to have held every committed record when this change began.
     private final Set<Integer> complete = new TreeSet<>();
+    // The same, with those that have stopped uncleanly since the high watermark last could move.
+    private final Set<Integer> onceComplete = new TreeSet<>();
     private List<Integer> replicas;
     private List<Integer> target;
     private int leader;
@@ -38,6 +40,8 @@ final class PartitionDraft {
         emptied = new ArrayList<>(before.getEmptiedList());
         complete.addAll(isr);
         complete.addAll(before.getEligibleList());
+        onceComplete.addAll(complete);
+        onceComplete.addAll(before.getLastCompleteList());
         replicas = before.getReplicasList();
         target = before.getTargetReplicasList();
         leader = before.getLeader();
@@ -74,6 +78,13 @@ final class PartitionDraft {
         return isr.size() >= minimum()
                 ? List.of()
                 : complete.stream().filter(id -> !isr.contains(id)).toList();
+    }
+
+    /** Those that would be eligible if they could not have lost a tail. */
+    List<Integer> lastComplete() {
+        return isr.size() >= minimum()
+                ? List.of()
+                : onceComplete.stream().filter(id -> replicas.contains(id) && !isr.contains(id) && !complete.contains(id) && !isEmptied(id)).toList();
     }
 
     boolean isEmptied(int broker) {
@@ -144,6 +155,7 @@ final class PartitionDraft {
     /** Makes one replica's log the truth, whatever the others hold. */
     void restartFrom(int broker, boolean acceptingLoss) {
         complete.clear();
+        onceComplete.clear();
         setIsr(List.of(broker));
         setLeader(broker);
         unclean = acceptingLoss;
@@ -189,6 +201,7 @@ final class PartitionDraft {
                 .addAllReplicas(replicas)
                 .addAllIsr(isr)
                 .addAllEligible(eligible())
+                .addAllLastComplete(lastComplete())
                 .addAllEmptied(emptied)
                 .addAllTargetReplicas(target)
                 .setLeader(leader)

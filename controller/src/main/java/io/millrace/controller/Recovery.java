@@ -30,8 +30,9 @@ final class Recovery {
 
     private record Report(String incarnation, LogEnd end) {}
 
-    static boolean isNeeded(PartitionDraft partition) {
-        return partition.isr().isEmpty() && partition.eligible().isEmpty();
+    /** Once every replica that was complete has lost its log, the best of the rest may be hours behind. */
+    static boolean mayElectUnaided(PartitionDraft partition) {
+        return partition.isr().isEmpty() && partition.eligible().isEmpty() && !partition.lastComplete().isEmpty();
     }
 
     static List<Integer> replicasWithLog(PartitionDraft partition) {
@@ -60,7 +61,7 @@ final class Recovery {
                         .equals(image.broker(report.getKey()).getIncarnation()));
 
         List<Integer> withLog = replicasWithLog(partition);
-        if (isNeeded(partition) && reports.keySet().containsAll(withLog)) {
+        if (mayElectUnaided(partition) && reports.keySet().containsAll(withLog)) {
             Optional<Integer> best = mostComplete(image, withLog, reports).filter(image::isLive);
             if (best.isPresent()) {
                 partition.restartFrom(best.get(), false);

@@ -6,6 +6,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.base.Clock;
 import io.millrace.base.Uuids;
 import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.ClusterRecord;
 import io.millrace.internal.v1.Registration;
@@ -51,6 +52,11 @@ final class Registrations {
                     + ") is older than what broker " + id + " has seen (version "
                     + registration.getMetadataVersion() + ")" + advice));
         }
+        if (image.clusterId().equals(registration.getClusterId())
+                && !image.descendsFrom(registration.getMetadataTerm(), registration.getMetadataVersion())) {
+            return Optional.of(refusal("the controller's metadata goes back to a copy that is older than what broker " + id
+                    + " has seen (version " + registration.getMetadataVersion() + ")" + advice));
+        }
         return Optional.empty();
     }
 
@@ -72,7 +78,7 @@ final class Registrations {
             return;
         }
         BrokerRecord.Builder record =
-                broker.toBuilder().clearFenced().clearStopping().clearDraining().clearFormerIncarnations();
+                broker.toBuilder().clearFenced().clearStopping().clearDraining().clearFormerIncarnations().setRegisteredVersion(image.version() + 1);
         if (known != null) {
             requireVacancy(known, broker, connected.test(known));
             record.setDraining(known.getDraining()).addFormerIncarnations(known.getIncarnation());
@@ -150,12 +156,17 @@ final class Registrations {
         draft.editHeldBy(List.of(id), partition -> {
             if (newVolume) {
                 partition.empty(id);
-            } else if (!clean && partition.topic().spec().getDurability() != Durability.DURABILITY_FSYNC) {
+            } else if (!clean && !wasFsyncThroughout(partition.topic(), known)) {
                 partition.distrust(id);
             } else if (partition.leader() == id) {
                 partition.raiseEpoch();
             }
         });
+    }
+
+    /** An incarnation that began under the other durability may have acknowledged what it never flushed. */
+    private static boolean wasFsyncThroughout(TopicImage topic, BrokerRecord life) {
+        return topic.spec().getDurability() == Durability.DURABILITY_FSYNC && topic.record().getDurabilityVersion() < life.getRegisteredVersion();
     }
 
     /** A refusal after which a broker tries again. */

@@ -97,9 +97,10 @@ class ElectionTest {
     @Test
     void anFsyncTopicTrustsAnUncleanRestartButNoNewVolume() {
         cluster.apply("t", spec -> spec.setDurability(Durability.DURABILITY_FSYNC));
+        cluster.restart(0, true);
         cluster.restart(0, false);
         expect("leader 0 isr 0,1,2");
-        assertThat(cluster.partition().getLeaderEpoch()).isEqualTo(1);
+        assertThat(cluster.partition().getLeaderEpoch()).isEqualTo(2);
         cluster.proposeIsr(0);
         cluster.wipe(1);
         expect("leader 0 isr 0 eligible 2 emptied 1");
@@ -187,6 +188,33 @@ class ElectionTest {
         expect("leader 0 isr 0,2 successor 2");
         cluster.kill(2);
         expect("leader 0 isr 0 eligible 2");
+    }
+
+    @Test
+    void aTopicThatWasMadeFsyncDoesNotVouchForWhatCameBefore() {
+        cluster.apply("t", spec -> spec.setDurability(Durability.DURABILITY_FSYNC));
+        cluster.restart(0, false);
+        expect("leader 1 isr 1,2");
+    }
+
+    @Test
+    void aStaleReplicaDoesNotStandInUnaskedForTheOnlyCompleteOne() {
+        cluster.apply("t", spec -> spec.setMinInSyncReplicas(1));
+        cluster.proposeIsr(0);
+        cluster.wipe(0);
+        List.of(0, 1, 2).forEach(id -> cluster.reportEnd(id, 0, id));
+        expect("leader none emptied 0");
+
+        cluster.elect(request -> request.setAcceptLoss(true));
+        List.of(0, 1, 2).forEach(id -> cluster.reportEnd(id, 0, id));
+        expect("leader 2 isr 2 emptied 0");
+    }
+
+    @Test
+    void anUndeletedTopicIsLedInANewEpoch() {
+        cluster.change(request -> request.getDeleteTopicBuilder().setName("t"));
+        cluster.change(request -> request.getUndeleteTopicBuilder().setName("t"));
+        assertThat(cluster.partition().getLeaderEpoch()).isEqualTo(2);
     }
 
     @Test

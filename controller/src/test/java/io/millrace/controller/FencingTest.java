@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.grpc.Status;
 import io.millrace.api.Features;
+import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.SessionResponse;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -156,6 +157,22 @@ class FencingTest {
         cluster.controller = deposed;
         assertThat(broker.connect().link.closed.code()).isEqualTo(Status.Code.UNAVAILABLE);
         assertThat(cluster.storeFailures).hasSize(1);
+    }
+
+    @Test
+    void aRestoredCopyIsRecognisedAfterItHasPassedTheBrokersVersion() {
+        ClusterImage backup = cluster.image;
+        cluster.takeOver();
+        cluster.apply("a", _ -> {});
+        cluster.apply("b", _ -> {});
+        var broker = cluster.broker(0);
+        broker.registration.setClusterId(backup.clusterId()).setMetadataTerm(backup.term());
+
+        broker.registration.setMetadataVersion(backup.version());
+        assertThat(broker.connect().link.closed).isNull();
+        broker.registration.setMetadataVersion(backup.version() + 1);
+        assertThat(broker.connect().link.closed).hasMessageContaining("goes back to a copy");
+        assertThat(broker.link.closed.metadata()).containsKey("halted");
     }
 
     @Test

@@ -89,13 +89,14 @@ public final class Membership {
         session = transport.openSession(
                 message -> inAttempt(current, () -> receive(message)), why -> inAttempt(current, () -> ended(why)));
         Volume volume = local.volume();
+        ClusterImage newest = image.version() >= volume.storedImage().version() ? image : volume.storedImage();
         session.send(SessionRequest.newBuilder()
                 .setRegistration(Registration.newBuilder()
                         .setBroker(local.broker())
                         .setClusterId(
                                 image.clusterId().isEmpty() ? volume.identity().clusterId() : image.clusterId())
-                        .setMetadataVersion(
-                                Math.max(image.version(), volume.storedImage().version()))
+                        .setMetadataVersion(newest.version())
+                        .setMetadataTerm(newest.term())
                         .setCleanlyStoppedIncarnation(volume.cleanlyStoppedIncarnation()))
                 .build());
     }

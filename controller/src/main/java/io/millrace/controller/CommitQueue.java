@@ -51,7 +51,8 @@ final class CommitQueue {
             Consumer<ChangeResponse> done,
             Consumer<MillraceException> refused) {}
 
-    CommitQueue(Loop loop, Executor storeWorker, MetadataStore store, ClusterImage image, long term, Listener listener) {
+    CommitQueue(
+            Loop loop, Executor storeWorker, MetadataStore store, ClusterImage image, long term, Listener listener) {
         this.term = term;
         this.loop = loop;
         this.storeWorker = storeWorker;
@@ -141,7 +142,12 @@ final class CommitQueue {
                 committing = false;
             } else {
                 List<MetadataRecord> opening = openTerm(records.getVersion());
-                commit(records.addAllRecords(opening).build(), draft.apply(records.getVersion(), opening), requests, decisions, answers);
+                commit(
+                        records.addAllRecords(opening).build(),
+                        draft.apply(records.getVersion(), opening),
+                        requests,
+                        decisions,
+                        answers);
             }
         }
     }
@@ -149,7 +155,9 @@ final class CommitQueue {
     private List<MetadataRecord> openTerm(long version) {
         return image.term() == term
                 ? List.of()
-                : List.of(MetadataRecord.newBuilder().setTerm(TermRecord.newBuilder().setId(term).setFirstVersion(version)).build());
+                : List.of(MetadataRecord.newBuilder()
+                        .setTerm(TermRecord.newBuilder().setId(term).setFirstVersion(version))
+                        .build());
     }
 
     private Decision decide(Request request, ClusterImage draft) {

@@ -73,13 +73,14 @@ final class Draft {
                 load = null;
             }
             int minimum = before.spec().getMinInSyncReplicas();
-            before.partitions().forEach(partition -> edit(partition, draft -> {
-                draft.minimumWas(minimum);
-                // Replicas close in the trash, and forget their sessions and what they had proposed.
-                if (newState) {
-                    draft.raiseEpoch();
-                }
-            }));
+            before.partitions()
+                    .forEach(partition -> edit(partition, draft -> {
+                        draft.minimumWas(minimum);
+                        // Replicas close in the trash, and forget their sessions and what they had proposed.
+                        if (newState) {
+                            draft.raiseEpoch();
+                        }
+                    }));
         }
     }
 

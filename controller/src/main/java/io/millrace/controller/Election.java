@@ -67,7 +67,9 @@ final class Election {
             return;
         }
         List<Integer> withLog = Recovery.replicasWithLog(partition);
-        if (Recovery.mayElectUnaided(partition) && withLog.size() == 1 && draft.image().isLive(withLog.getFirst())) {
+        if (Recovery.mayElectUnaided(partition)
+                && withLog.size() == 1
+                && draft.image().isLive(withLog.getFirst())) {
             // There is nothing to compare its log with.
             partition.restartFrom(withLog.getFirst(), false);
         } else if (partition.acceptsLoss()

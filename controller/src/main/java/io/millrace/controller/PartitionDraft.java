@@ -84,7 +84,10 @@ final class PartitionDraft {
     List<Integer> lastComplete() {
         return isr.size() >= minimum()
                 ? List.of()
-                : onceComplete.stream().filter(id -> replicas.contains(id) && !isr.contains(id) && !complete.contains(id) && !isEmptied(id)).toList();
+                : onceComplete.stream()
+                        .filter(id ->
+                                replicas.contains(id) && !isr.contains(id) && !complete.contains(id) && !isEmptied(id))
+                        .toList();
     }
 
     boolean isEmptied(int broker) {

@@ -32,7 +32,9 @@ final class Recovery {
 
     /** Once every replica that was complete has lost its log, the best of the rest may be hours behind. */
     static boolean mayElectUnaided(PartitionDraft partition) {
-        return partition.isr().isEmpty() && partition.eligible().isEmpty() && !partition.lastComplete().isEmpty();
+        return partition.isr().isEmpty()
+                && partition.eligible().isEmpty()
+                && !partition.lastComplete().isEmpty();
     }
 
     static List<Integer> replicasWithLog(PartitionDraft partition) {

@@ -54,8 +54,8 @@ final class Registrations {
         }
         if (image.clusterId().equals(registration.getClusterId())
                 && !image.descendsFrom(registration.getMetadataTerm(), registration.getMetadataVersion())) {
-            return Optional.of(refusal("the controller's metadata goes back to a copy that is older than what broker " + id
-                    + " has seen (version " + registration.getMetadataVersion() + ")" + advice));
+            return Optional.of(refusal("the controller's metadata goes back to a copy that is older than what broker "
+                    + id + " has seen (version " + registration.getMetadataVersion() + ")" + advice));
         }
         return Optional.empty();
     }
@@ -77,8 +77,12 @@ final class Registrations {
         if (known != null && known.getIncarnation().equals(broker.getIncarnation())) {
             return;
         }
-        BrokerRecord.Builder record =
-                broker.toBuilder().clearFenced().clearStopping().clearDraining().clearFormerIncarnations().setRegisteredVersion(image.version() + 1);
+        BrokerRecord.Builder record = broker.toBuilder()
+                .clearFenced()
+                .clearStopping()
+                .clearDraining()
+                .clearFormerIncarnations()
+                .setRegisteredVersion(image.version() + 1);
         if (known != null) {
             requireVacancy(known, broker, connected.test(known));
             record.setDraining(known.getDraining()).addFormerIncarnations(known.getIncarnation());
@@ -166,7 +170,8 @@ final class Registrations {
 
     /** An incarnation that began under the other durability may have acknowledged what it never flushed. */
     private static boolean wasFsyncThroughout(TopicImage topic, BrokerRecord life) {
-        return topic.spec().getDurability() == Durability.DURABILITY_FSYNC && topic.record().getDurabilityVersion() < life.getRegisteredVersion();
+        return topic.spec().getDurability() == Durability.DURABILITY_FSYNC
+                && topic.record().getDurabilityVersion() < life.getRegisteredVersion();
     }
 
     /** A refusal after which a broker tries again. */

@@ -129,7 +129,9 @@ final class TopicChanges {
             Placement.requireBrokers(image, after.getReplicas());
         }
         if (after.getDurability() != before.getDurability()) {
-            changed = changed.with(changed.record().toBuilder().setDurabilityVersion(image.version() + 1).build());
+            changed = changed.with(changed.record().toBuilder()
+                    .setDurabilityVersion(image.version() + 1)
+                    .build());
         }
         List<MetadataRecord> records = changed.record().equals(topic.record()) ? List.of() : recordsFor(image, changed);
         return decision(dryRun ? List.of() : records, changed, report(before, after));

@@ -9,11 +9,11 @@ import io.millrace.broker.volume.Volume;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.Heartbeat;
+import io.millrace.internal.v1.Proposals;
 import io.millrace.internal.v1.Registration;
 import io.millrace.internal.v1.SessionRequest;
 import io.millrace.internal.v1.SessionResponse;
 import java.lang.System.Logger;
-import io.millrace.internal.v1.Proposals;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -53,8 +53,9 @@ public final class Membership {
     }
 
     public void start() {
-        local.replicas().sendProposalsTo(proposals -> loop.execute(() -> send(SessionRequest.newBuilder()
-                .setProposals(Proposals.newBuilder().addAllProposals(proposals)))));
+        local.replicas()
+                .sendProposalsTo(proposals -> loop.execute(() -> send(SessionRequest.newBuilder()
+                        .setProposals(Proposals.newBuilder().addAllProposals(proposals)))));
         local.replicas().subscribe(state -> checkLeft(state.image()));
         loop.execute(() -> {
             connect();
@@ -78,7 +79,10 @@ public final class Membership {
 
     private void checkLeft(ClusterImage applied) {
         BrokerRecord self = applied.brokers().get(local.broker().getAddress().getId());
-        if (self != null && self.getStopping() && self.getFenced() && self.getIncarnation().equals(local.broker().getIncarnation())) {
+        if (self != null
+                && self.getStopping()
+                && self.getFenced()
+                && self.getIncarnation().equals(local.broker().getIncarnation())) {
             left.complete(null);
         }
     }
@@ -134,7 +138,8 @@ public final class Membership {
 
     private void ended(MillraceException why) {
         // A controller that has lost its metadata must not take down the partitions that are serving without it.
-        boolean canWait = why.metadata().containsKey("halted") && !image.clusterId().isEmpty();
+        boolean canWait =
+                why.metadata().containsKey("halted") && !image.clusterId().isEmpty();
         if (why.code() == Status.Code.FAILED_PRECONDITION && !canWait) {
             session = null;
             refused.accept(why);

@@ -14,10 +14,15 @@ public final class Batches {
     public static List<RecordBatch> check(ByteBuffer bytes, long offset) throws IOException {
         List<RecordBatch> batches = new ArrayList<>();
         long expected = offset;
-        for (int at = bytes.position(); at < bytes.limit(); at += batches.getLast().sizeInBytes()) {
+        for (int at = bytes.position();
+                at < bytes.limit();
+                at += batches.getLast().sizeInBytes()) {
             int rest = bytes.limit() - at;
             RecordBatch batch = RecordBatch.at(bytes.array(), bytes.arrayOffset() + at);
-            if (rest < RecordBatch.HEADER_BYTES || !batch.hasPlausibleHeader() || batch.sizeInBytes() > rest || !batch.checksumMatches()) {
+            if (rest < RecordBatch.HEADER_BYTES
+                    || !batch.hasPlausibleHeader()
+                    || batch.sizeInBytes() > rest
+                    || !batch.checksumMatches()) {
                 throw new IOException("the batch for offset " + expected + " arrived garbled");
             }
             if (batch.baseOffset() != expected) {

@@ -43,8 +43,11 @@ public record EpochHistory(List<EpochStart> starts) {
             while (theirs >= 0 && leader.starts.get(theirs).getLeaderEpoch() > epoch) {
                 theirs--;
             }
-            if (theirs >= 0 && leader.starts.get(theirs).getLeaderEpoch() == epoch && beginAlike(mine, leader, theirs)) {
-                return OptionalLong.of(Math.min(endOf(epoch).orElse(endOffset), leader.endOf(epoch).orElse(endOffset)));
+            if (theirs >= 0
+                    && leader.starts.get(theirs).getLeaderEpoch() == epoch
+                    && beginAlike(mine, leader, theirs)) {
+                return OptionalLong.of(Math.min(
+                        endOf(epoch).orElse(endOffset), leader.endOf(epoch).orElse(endOffset)));
             }
         }
         return OptionalLong.empty();
@@ -55,7 +58,8 @@ public record EpochHistory(List<EpochStart> starts) {
      * history's first entry may be late, if it was rebuilt from what retention had left.
      */
     private boolean beginAlike(int mine, EpochHistory other, int theirs) {
-        int order = Long.compare(starts.get(mine).getOffset(), other.starts.get(theirs).getOffset());
+        int order = Long.compare(
+                starts.get(mine).getOffset(), other.starts.get(theirs).getOffset());
         return order == 0 || (order > 0 ? mine : theirs) == 0;
     }
 

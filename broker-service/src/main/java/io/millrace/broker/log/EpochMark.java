@@ -41,7 +41,12 @@ record EpochMark(int epoch, long offset) {
 
     void write(Disk disk, Path directory) throws IOException {
         try (DiskFile file = disk.open(directory.resolve(FILE_NAME), Disk.Mode.CREATE)) {
-            file.write(ENVELOPE.wrap(ByteBuffer.allocate(12).putInt(epoch).putLong(offset).array()), 0);
+            file.write(
+                    ENVELOPE.wrap(ByteBuffer.allocate(12)
+                            .putInt(epoch)
+                            .putLong(offset)
+                            .array()),
+                    0);
         }
     }
 }

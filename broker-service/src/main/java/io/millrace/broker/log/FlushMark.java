@@ -33,7 +33,10 @@ record FlushMark(long offset, long segmentBaseOffset, int position, EpochHistory
             int position = bytes.getInt();
             List<EpochStart> starts = new ArrayList<>();
             for (int count = bytes.getInt(); count > 0; count--) {
-                starts.add(EpochStart.newBuilder().setLeaderEpoch(bytes.getInt()).setOffset(bytes.getLong()).build());
+                starts.add(EpochStart.newBuilder()
+                        .setLeaderEpoch(bytes.getInt())
+                        .setOffset(bytes.getLong())
+                        .build());
             }
             return new FlushMark(offset, segmentBaseOffset, position, new EpochHistory(starts));
         } catch (NoSuchFileException | DamagedFileException _) {

@@ -51,7 +51,8 @@ public final class Log {
         markFile = files.handle(contents.directory().resolve(FlushMark.FILE_NAME));
         flushedOffset = contents.endOffset();
         checkpointOffset = recovered.checkpoint().getEndOffset();
-        checkpointCommitted = Math.max(contents.startOffset(), recovered.checkpoint().getHighWatermark());
+        checkpointCommitted =
+                Math.max(contents.startOffset(), recovered.checkpoint().getHighWatermark());
         committedOffset = checkpointCommitted;
         epochMark = EpochMark.recover(files.disk(), contents.directory(), contents.endOffset());
         checkpointFiles = recovered.checkpointFiles();
@@ -219,13 +220,12 @@ public final class Log {
     }
 
     private static MillraceException refused(IOException failure) {
-        return
-                failure instanceof DiskFullException
-                        ? DiskSpace.full()
-                        : new MillraceException(
-                                ErrorReason.ERROR_REASON_STORAGE_FAILED,
-                                "the broker cannot write to its volume: " + failure.getMessage(),
-                                failure);
+        return failure instanceof DiskFullException
+                ? DiskSpace.full()
+                : new MillraceException(
+                        ErrorReason.ERROR_REASON_STORAGE_FAILED,
+                        "the broker cannot write to its volume: " + failure.getMessage(),
+                        failure);
     }
 
     private Segment segmentFor(int bytes, LogPolicy policy, long nowMs) throws IOException {
@@ -302,11 +302,12 @@ public final class Log {
                         new FlushMark(
                                 contents.endOffset(),
                                 last == null ? -1 : last.baseOffset(),
-                                last == null ? 0 : last.sizeBytes(), contents.epochs()),
+                                last == null ? 0 : last.sizeBytes(),
+                                contents.epochs()),
                         markFile,
                         checkpoint,
                         indexes,
- supersededCheckpoints(),
+                        supersededCheckpoints(),
                         contents.startOffset(),
                         Math.max(contents.startOffset(), newStart)));
     }
@@ -315,7 +316,9 @@ public final class Log {
     private List<Long> supersededCheckpoints() {
         long kept = committedOffset == contents.endOffset()
                 ? -1
-                : checkpointFiles.stream().filter(offset -> offset <= committedOffset).reduce(-1L, Math::max);
+                : checkpointFiles.stream()
+                        .filter(offset -> offset <= committedOffset)
+                        .reduce(-1L, Math::max);
         return checkpointFiles.stream().filter(offset -> offset != kept).toList();
     }
 
@@ -327,9 +330,12 @@ public final class Log {
         expired.subList(0, plan.expired().size()).clear();
         if (flush.checkpointed()) {
             checkpointOffset = flushedOffset;
-            checkpointCommitted = Invariant.present(plan.checkpoint(), "checkpoint").getHighWatermark();
+            checkpointCommitted =
+                    Invariant.present(plan.checkpoint(), "checkpoint").getHighWatermark();
             checkpointFiles = Stream.concat(
-                            checkpointFiles.stream().filter(offset -> !plan.supersededCheckpoints().contains(offset)),
+                            checkpointFiles.stream()
+                                    .filter(offset ->
+                                            !plan.supersededCheckpoints().contains(offset)),
                             Stream.of(flushedOffset))
                     .distinct()
                     .toList();

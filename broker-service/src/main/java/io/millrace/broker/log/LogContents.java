@@ -138,7 +138,8 @@ final class LogContents {
 
     Checkpoint toCheckpoint(long highWatermark) {
         Checkpoint.Builder checkpoint = Checkpoint.newBuilder()
-                .setEndOffset(endOffset).setHighWatermark(highWatermark)
+                .setEndOffset(endOffset)
+                .setHighWatermark(highWatermark)
                 .addAllEpochs(epochs.starts())
                 .addAllProducers(producers.snapshot());
         segments.forEach(segment -> checkpoint.addSegments(segment.summary()));

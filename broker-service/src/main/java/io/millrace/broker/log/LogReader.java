@@ -101,7 +101,9 @@ public final class LogReader {
             IndexEntry entry = segment.index().floor(candidate -> candidate.offset() <= offset);
             BatchScanner scanner = new BatchScanner(
                     lease.file(), entry.position(), entry.offset(), segment.sizeBytes(), SEEK_WINDOW_BYTES);
-            for (RecordBatch batch = scanner.batch(); batch != null && batch.nextOffset() <= offset; batch = scanner.batch()) {
+            for (RecordBatch batch = scanner.batch();
+                    batch != null && batch.nextOffset() <= offset;
+                    batch = scanner.batch()) {
                 scanner.advance(batch);
             }
             return scanner.position();
@@ -110,7 +112,8 @@ public final class LogReader {
         }
     }
 
-    private ReadResult read(long offset, long limit, int maxBytes, byte[] scratch, LongSupplier lowest) throws IOException {
+    private ReadResult read(long offset, long limit, int maxBytes, byte[] scratch, LongSupplier lowest)
+            throws IOException {
         Invariant.check(offset < limit && limit <= contents.endOffset(), "a read beyond the log's end");
         // Taken before the start is checked: a history trimmed since then would not know this offset.
         EpochHistory epochs = contents.epochs();

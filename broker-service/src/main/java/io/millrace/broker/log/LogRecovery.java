@@ -45,7 +45,12 @@ final class LogRecovery {
     private boolean endsInDamage;
     private boolean skippedDamage;
 
-    record Result(LogContents contents, Checkpoint checkpoint, List<Long> checkpointFiles, boolean endsInDamage, boolean skippedDamage) {}
+    record Result(
+            LogContents contents,
+            Checkpoint checkpoint,
+            List<Long> checkpointFiles,
+            boolean endsInDamage,
+            boolean skippedDamage) {}
 
     LogRecovery(OpenFiles files, Path directory, int maxLeaderEpoch, long nowMs) throws IOException {
         this.files = files;
@@ -70,9 +75,11 @@ final class LogRecovery {
 
     Result run() throws IOException {
         try {
-            int latestEpoch = Math.max(contents.epochs().latestEpoch(), mark.epochs().latestEpoch());
+            int latestEpoch =
+                    Math.max(contents.epochs().latestEpoch(), mark.epochs().latestEpoch());
             if (latestEpoch > maxLeaderEpoch) {
-                throw new IOException(directory + " holds leader epoch " + latestEpoch + ", which is newer than the cluster's metadata");
+                throw new IOException(directory + " holds leader epoch " + latestEpoch
+                        + ", which is newer than the cluster's metadata");
             }
             // A killed process can leave names that are visible but not durable, and all below relies on them.
             disk.syncDirectory(directory);
@@ -99,7 +106,8 @@ final class LogRecovery {
                     .findFirst()
                     .orElseThrow();
             try (DiskFile file = disk.open(directory.resolve(FlushMark.FILE_NAME), Disk.Mode.CREATE)) {
-                file.write(new FlushMark(endOffset, last.baseOffset(), last.sizeBytes(), contents.epochs()).toBytes(), 0);
+                file.write(
+                        new FlushMark(endOffset, last.baseOffset(), last.sizeBytes(), contents.epochs()).toBytes(), 0);
             } catch (DiskFullException _) {
                 // A stale mark is still true.
             }
@@ -228,7 +236,7 @@ final class LogRecovery {
             }
             if (batch.leaderEpoch() < Math.max(0, contents.epochs().latestEpoch())
                     || batch.leaderEpoch() > maxLeaderEpoch
- || mark.contradicts(batch.baseOffset(), batch.leaderEpoch())) {
+                    || mark.contradicts(batch.baseOffset(), batch.leaderEpoch())) {
                 return "a batch has an impossible leader epoch";
             }
             if (distrustPageCache) {

@@ -6,7 +6,6 @@ import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
 import io.millrace.base.SyncFailedException;
 import io.millrace.base.WholeFiles;
-import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
 import io.millrace.internal.v1.EpochStart;
 import java.io.IOException;
@@ -42,7 +41,8 @@ public final class LogSurgery {
         for (Segment segment : contents.segments().reversed()) {
             if (segment.baseOffset() >= offset) {
                 segment.delete(disk);
-            } else if (segment.nextOffset() > offset && disk.exists(segment.file().path())) {
+            } else if (segment.nextOffset() > offset
+                    && disk.exists(segment.file().path())) {
                 try (DiskFile file = disk.open(segment.file().path(), Disk.Mode.WRITE)) {
                     file.truncate(position);
                 }
@@ -71,7 +71,9 @@ public final class LogSurgery {
     /** Puts a finished copy in the place of a damaged or missing segment. */
     public void replace(SegmentCopy copy) throws IOException {
         List<Segment> segments = contents.segments();
-        syncUpTo(contents.endOffset(), segments.isEmpty() ? 0 : segments.getLast().sizeBytes());
+        syncUpTo(
+                contents.endOffset(),
+                segments.isEmpty() ? 0 : segments.getLast().sizeBytes());
         // What recovery could not read is missing from the checkpoints, so the whole log is scanned again.
         long first = Math.min(contents.firstOffset(), copy.baseOffset());
         Checkpoint.Builder base = Checkpoint.newBuilder();
@@ -106,7 +108,8 @@ public final class LogSurgery {
         long lastBase = -1;
         try {
             for (Segment segment : contents.segments()) {
-                boolean isThere = segment.baseOffset() < offset && disk.exists(segment.file().path());
+                boolean isThere = segment.baseOffset() < offset
+                        && disk.exists(segment.file().path());
                 if (isThere && segment.nextOffset() >= Math.min(offset, flushedOffset)) {
                     lastBase = segment.nextOffset() >= offset ? segment.baseOffset() : -1;
                     try (DiskFile file = disk.open(segment.file().path(), Disk.Mode.WRITE)) {

@@ -117,7 +117,9 @@ final class Feed {
     /** How far the follower's copy counts towards a commit; -1 without a session. */
     long heldOffset() {
         Progress progress = progress();
-        return progress == null ? -1 : replica.assignment.fsync() ? progress.getFlushedOffset() : progress.getLogEndOffset();
+        return progress == null
+                ? -1
+                : replica.assignment.fsync() ? progress.getFlushedOffset() : progress.getLogEndOffset();
     }
 
     /** Whether the follower has fsynced all that it had to catch up on. */
@@ -194,9 +196,15 @@ final class Feed {
                 .setLeaderEpoch(history.latestEpoch())
                 .setNumber(++replica.lastSession)
                 .build());
-        Invitation.Builder invitation =
-                Invitation.newBuilder().addAllEpochs(history.starts()).setLogStartOffset(log.reader().firstOffset());
-        link.send(LeaderMessage.newBuilder().setSession(session.id).setInvitation(invitation).build(), replica.loop);
+        Invitation.Builder invitation = Invitation.newBuilder()
+                .addAllEpochs(history.starts())
+                .setLogStartOffset(log.reader().firstOffset());
+        link.send(
+                LeaderMessage.newBuilder()
+                        .setSession(session.id)
+                        .setInvitation(invitation)
+                        .build(),
+                replica.loop);
     }
 
     private void inviteLater() {
@@ -214,7 +222,9 @@ final class Feed {
         if (dropped != null) {
             lag.observe(heldOffset(), log.endOffset(), replica.nowMs());
             session = null;
-            link.window().release(dropped.inFlight.stream().mapToLong(InFlight::bytes).sum());
+            link.window()
+                    .release(
+                            dropped.inFlight.stream().mapToLong(InFlight::bytes).sum());
         }
     }
 
@@ -227,7 +237,9 @@ final class Feed {
             now.incarnation = message.getOpening().getIncarnation();
             now.sentOffset = message.getOpening().getProgress().getLogEndOffset();
             acknowledged(now, message.getOpening().getProgress());
-        } else if (message.hasProgress() && now.progress != null && message.getProgress().getLogEndOffset() <= now.sentOffset) {
+        } else if (message.hasProgress()
+                && now.progress != null
+                && message.getProgress().getLogEndOffset() <= now.sentOffset) {
             retryMs = MIN_RETRY_MS;
             acknowledged(now, message.getProgress());
         } else {
@@ -238,7 +250,8 @@ final class Feed {
     private boolean agrees(Opening opening) {
         long end = opening.getProgress().getLogEndOffset();
         long first = log.reader().firstOffset();
-        return end == first || (end > first && end <= log.endOffset() && history.epochAt(end - 1) == opening.getLastEpoch());
+        return end == first
+                || (end > first && end <= log.endOffset() && history.epochAt(end - 1) == opening.getLastEpoch());
     }
 
     private void acknowledged(Session now, Progress progress) {
@@ -310,8 +323,10 @@ final class Feed {
         now.sentOffset = nextOffset;
         now.sentWatermark = log.committedOffset();
         now.sentStart = log.startOffset();
-        Push.Builder push =
-                Push.newBuilder().setBatches(bytes).setHighWatermark(now.sentWatermark).setLogStartOffset(now.sentStart);
+        Push.Builder push = Push.newBuilder()
+                .setBatches(bytes)
+                .setHighWatermark(now.sentWatermark)
+                .setLogStartOffset(now.sentStart);
         link.send(LeaderMessage.newBuilder().setSession(now.id).setPush(push).build(), replica.loop);
     }
 }

@@ -66,7 +66,9 @@ final class Follower implements Role {
     Correction receive(LeaderMessage message, InboundStream stream) {
         SessionId id = message.getSession();
         Session now = session;
-        if (message.hasInvitation() && id.getNumber() > replica.lastSession && message.getInvitation().getEpochsCount() > 0) {
+        if (message.hasInvitation()
+                && id.getNumber() > replica.lastSession
+                && message.getInvitation().getEpochsCount() > 0) {
             endSession(null);
             Correction correction = correctionFor(message.getInvitation());
             if (correction == null) {
@@ -108,7 +110,8 @@ final class Follower implements Role {
 
     private void open(SessionId id, Invitation invitation, InboundStream stream) {
         replica.lastSession = id.getNumber();
-        Session opened = new Session(id, stream, invitation.getEpochsList().getLast().getOffset(), progress());
+        Session opened =
+                new Session(id, stream, invitation.getEpochsList().getLast().getOffset(), progress());
         session = opened;
         if (markEpoch(opened)) {
             Opening.Builder opening = Opening.newBuilder()

@@ -61,7 +61,8 @@ final class InboundStream implements Pipe<ReplicateRequest> {
         }
         LocalState now = state.get();
         for (LeaderMessage item : request.getItemsList()) {
-            Replica replica = now.findReplica(item.getSession().getTopicId(), item.getSession().getPartition());
+            Replica replica = now.findReplica(
+                    item.getSession().getTopicId(), item.getSession().getPartition());
             if (replica == null) {
                 refuse(item.getSession(), "it has no such replica open", loop);
                 continue;
@@ -82,7 +83,9 @@ final class InboundStream implements Pipe<ReplicateRequest> {
 
     private boolean greet(Greeting greeting) {
         LocalState now = state.get();
-        if (now.isServing() && greeting.getClusterId().equals(now.image().clusterId()) && greeting.getToBroker() == self) {
+        if (now.isServing()
+                && greeting.getClusterId().equals(now.image().clusterId())
+                && greeting.getToBroker() == self) {
             peer = greeting.getFromBroker();
             return true;
         }

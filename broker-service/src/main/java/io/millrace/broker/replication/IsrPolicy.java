@@ -25,7 +25,9 @@ final class IsrPolicy {
         if (!changed) {
             return Optional.empty();
         }
-        List<Feed> members = feeds.stream().filter(feed -> belongs(replica, feed, epochStart)).toList();
+        List<Feed> members = feeds.stream()
+                .filter(feed -> belongs(replica, feed, epochStart))
+                .toList();
         // A leader that reaches nobody is more likely to be the one that is cut off than all of its followers are.
         if (members.size() + 1 < assignment.minInSync()
                 && feeds.stream().noneMatch(feed -> feed.link().isUp())
@@ -37,14 +39,16 @@ final class IsrPolicy {
         }
         IsrChange.Builder isr = IsrChange.newBuilder();
         isr.addMembersBuilder().setBrokerId(replica.neighbours.self()).setIncarnation(replica.neighbours.incarnation());
-        members.forEach(feed -> isr.addMembersBuilder().setBrokerId(feed.broker()).setIncarnation(feed.incarnation()));
+        members.forEach(
+                feed -> isr.addMembersBuilder().setBrokerId(feed.broker()).setIncarnation(feed.incarnation()));
         return Optional.of(replica.proposal().setIsr(isr));
     }
 
     /** Returns a hand-over to a live member of the ISR, if there is one. */
     static Optional<Proposal.Builder> resignation(ReplicaContext replica, Collection<Feed> feeds) {
         return feeds.stream()
-                .filter(feed -> replica.assignment.isInSync(feed.broker()) && isLive(feed.link().peer()))
+                .filter(feed -> replica.assignment.isInSync(feed.broker())
+                        && isLive(feed.link().peer()))
                 .findFirst()
                 .map(feed -> replica.proposal().setHandOverTo(feed.broker()));
     }

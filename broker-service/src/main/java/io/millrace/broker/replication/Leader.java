@@ -9,6 +9,7 @@ import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.Log;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Progress;
+import io.millrace.internal.v1.Proposal;
 import io.millrace.v1.Acks;
 import io.millrace.v1.ErrorReason;
 import java.io.IOException;
@@ -16,7 +17,6 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.millrace.internal.v1.Proposal;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -139,7 +139,10 @@ final class Leader implements Role {
         advance();
         // No peer can mend a record that was never committed, but a successor can do without it.
         if (!replica.proposer.isPending()
-                && log.reader().firstDamage().filter(damage -> damage.nextReadable() > log.committedOffset()).isPresent()
+                && log.reader()
+                        .firstDamage()
+                        .filter(damage -> damage.nextReadable() > log.committedOffset())
+                        .isPresent()
                 && feeds.values().stream().anyMatch(feed -> feed.behindMs() >= IsrPolicy.MAX_BEHIND_MS / 2)
                 && !resign()) {
             replica.withdraw();
@@ -182,7 +185,8 @@ final class Leader implements Role {
         }
         try {
             switch (replica.stored.append(write.batches(), history.latestEpoch(), replica.assignment.policy())) {
-                case AppendResult.Refused(MillraceException why) -> write.answer().accept(new WriteOutcome.NotWritten(why));
+                case AppendResult.Refused(MillraceException why) ->
+                    write.answer().accept(new WriteOutcome.NotWritten(why));
                 case AppendResult.Stored stored -> stored(write, stored);
             }
         } catch (IOException e) {
@@ -242,7 +246,8 @@ final class Leader implements Role {
         long held = replica.stored.heldOffset(assignment.fsync());
         long start = log.startOffset();
         for (Feed feed : feeds.values()) {
-            if (assignment.isInSync(feed.broker()) || replica.proposer.proposedIsr().contains(feed.broker())) {
+            if (assignment.isInSync(feed.broker())
+                    || replica.proposer.proposedIsr().contains(feed.broker())) {
                 Progress progress = feed.progress();
                 held = Math.min(held, feed.heldOffset());
                 start = Math.min(start, progress == null ? -1 : progress.getLogStartOffset());

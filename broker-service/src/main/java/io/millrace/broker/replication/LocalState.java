@@ -3,18 +3,18 @@ package io.millrace.broker.replication;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Invariant;
 import io.millrace.controller.image.ClusterImage;
-import io.millrace.v1.ErrorReason;
 import io.millrace.controller.image.TopicImage;
-import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.MetadataRecord;
+import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.v1.ErrorReason;
 import java.util.ArrayList;
-import java.util.List;
-import java.util.function.Predicate;
 import java.util.Collections;
 import java.util.LinkedHashMap;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The metadata that this broker has carried out, with the replicas that it opened for it. Immutable.
@@ -66,7 +66,10 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
      */
     LocalState withLeadersOf(ClusterImage later, Predicate<PartitionRecord> isHeld) {
         List<MetadataRecord> records = new ArrayList<>();
-        later.brokers().values().forEach(broker -> records.add(MetadataRecord.newBuilder().setBroker(broker).build()));
+        later.brokers()
+                .values()
+                .forEach(broker -> records.add(
+                        MetadataRecord.newBuilder().setBroker(broker).build()));
         topics.forEach((id, local) -> {
             TopicImage after = later.topics().get(id);
             if (after == null || after.equals(local.image())) {
@@ -75,7 +78,8 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
             for (PartitionRecord known : local.image().partitions()) {
                 PartitionRecord partition = after.partitions().get(known.getPartition());
                 if (!partition.equals(known) && isHeld.test(partition) == isHeld.test(known)) {
-                    records.add(MetadataRecord.newBuilder().setPartition(partition).build());
+                    records.add(
+                            MetadataRecord.newBuilder().setPartition(partition).build());
                 }
             }
         });
@@ -93,7 +97,9 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
             boolean sameSpec = before != null && before.spec().equals(after.spec());
             for (int index = 0; index < local.slots().size(); index++) {
                 PartitionRecord partition = after.partitions().get(index);
-                boolean same = sameSpec && before != null && partition.equals(before.partitions().get(index));
+                boolean same = sameSpec
+                        && before != null
+                        && partition.equals(before.partitions().get(index));
                 if (!same && local.slots().get(index) instanceof Slot.Open(Replica replica)) {
                     replica.update(Assignment.of(next.version(), after.spec(), partition));
                 }

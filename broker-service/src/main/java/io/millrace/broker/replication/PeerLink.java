@@ -116,7 +116,8 @@ final class PeerLink {
     private void transmit(List<LeaderMessage> items) {
         Stream current = stream;
         if (current != null && current.requests != null) {
-            current.requests.send(ReplicateRequest.newBuilder().addAllItems(items).build());
+            current.requests.send(
+                    ReplicateRequest.newBuilder().addAllItems(items).build());
         }
     }
 

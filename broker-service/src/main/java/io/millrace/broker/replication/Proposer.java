@@ -51,7 +51,9 @@ final class Proposer {
         }
         if (proposal.hasIsr()) {
             isrChange = proposal;
-            proposedIsr = proposal.getIsr().getMembersList().stream().map(IsrMember::getBrokerId).toList();
+            proposedIsr = proposal.getIsr().getMembersList().stream()
+                    .map(IsrMember::getBrokerId)
+                    .toList();
         }
         pending = proposal;
         send(proposal);

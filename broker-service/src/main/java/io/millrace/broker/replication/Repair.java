@@ -40,7 +40,8 @@ final class Repair {
     static List<Integer> sources(PartitionRecord partition, int self) {
         return partition.getReplicasList().stream()
                 .filter(broker -> broker != self)
-                .filter(broker -> partition.getIsrList().contains(broker) || partition.getEligibleList().contains(broker))
+                .filter(broker -> partition.getIsrList().contains(broker)
+                        || partition.getEligibleList().contains(broker))
                 .toList();
     }
 
@@ -90,6 +91,7 @@ final class Repair {
     }
 
     private void onWorker(Loop.BlockingWork work, Runnable next) {
-        replica.loop.offload(replica.storage.catchUpWorkers(), work, next, failure -> failed.accept(failure.toString()));
+        replica.loop.offload(
+                replica.storage.catchUpWorkers(), work, next, failure -> failed.accept(failure.toString()));
     }
 }

@@ -3,13 +3,11 @@ package io.millrace.broker.replication;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.batch.RecordBatch;
-import io.millrace.broker.log.SegmentCopy;
 import io.millrace.broker.log.Log;
 import io.millrace.broker.log.LogReader;
+import io.millrace.broker.log.SegmentCopy;
 import io.millrace.internal.v1.LeaderMessage;
-import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.SessionId;
-import io.millrace.internal.v1.Withdrawal;
 import io.millrace.v1.Acks;
 import io.millrace.v1.ErrorReason;
 import java.lang.System.Logger;
@@ -49,10 +47,13 @@ public final class Replica {
     /** It does nothing until {@link #start}. */
     Replica(Parts parts, Log log, Assignment assignment) {
         traffic = parts.traffic();
-        ReplicaLog stored = new ReplicaLog(parts.name(), parts.directory(), log, parts.loop(), parts.storage(), this::review);
-        context = new ReplicaContext(parts.name(), parts.loop(), parts.storage(), parts.neighbours(), stored, assignment);
+        ReplicaLog stored =
+                new ReplicaLog(parts.name(), parts.directory(), log, parts.loop(), parts.storage(), this::review);
+        context =
+                new ReplicaContext(parts.name(), parts.loop(), parts.storage(), parts.neighbours(), stored, assignment);
         repairs = new Repairs(context);
-        repairable = !Repair.sources(assignment.partition(), context.neighbours.self()).isEmpty();
+        repairable = !Repair.sources(assignment.partition(), context.neighbours.self())
+                .isEmpty();
     }
 
     static MillraceException notLeader(String name) {
@@ -133,7 +134,8 @@ public final class Replica {
                 return;
             }
             context.assignment = next;
-            repairable = !Repair.sources(next.partition(), context.neighbours.self()).isEmpty();
+            repairable =
+                    !Repair.sources(next.partition(), context.neighbours.self()).isEmpty();
             context.proposer.partitionIsAt(next.partition().getVersion());
             if (next.leaderEpoch() == before.leaderEpoch()) {
                 review();
@@ -312,7 +314,9 @@ public final class Replica {
             return;
         }
         resignedForRepair = false;
-        LOG.log(Logger.Level.INFO, "Repairing " + context.name + " from offset " + copy.baseOffset() + " from its peers");
+        LOG.log(
+                Logger.Level.INFO,
+                "Repairing " + context.name + " from offset " + copy.baseOffset() + " from its peers");
         operate(log -> log.closeForSurgery().replace(copy), context.stored.log().committedOffset());
     }
 }

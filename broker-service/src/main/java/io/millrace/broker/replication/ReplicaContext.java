@@ -19,7 +19,12 @@ final class ReplicaContext {
     volatile HighWatermark highWatermark;
 
     ReplicaContext(
-            String name, Loop loop, Storage storage, Neighbourhood neighbours, ReplicaLog stored, Assignment assignment) {
+            String name,
+            Loop loop,
+            Storage storage,
+            Neighbourhood neighbours,
+            ReplicaLog stored,
+            Assignment assignment) {
         this.name = name;
         this.loop = loop;
         this.storage = storage;

@@ -90,7 +90,9 @@ final class ReplicaLog {
     @Nullable
     MillraceException appendStamped(List<RecordBatch> batches, LogPolicy policy) {
         try {
-            return storage.space().tryTake(Batches.sizeOf(batches)) ? log.appendStamped(batches, policy) : DiskSpace.full();
+            return storage.space().tryTake(Batches.sizeOf(batches))
+                    ? log.appendStamped(batches, policy)
+                    : DiskSpace.full();
         } catch (IOException e) {
             return fail(e);
         }
@@ -142,7 +144,8 @@ final class ReplicaLog {
     MillraceException fail(IOException cause) {
         MillraceException why = new MillraceException(
                 ErrorReason.ERROR_REASON_STORAGE_FAILED,
-                "the storage of " + name + " failed (" + cause.getMessage() + "); check the disk and restart the broker");
+                "the storage of " + name + " failed (" + cause.getMessage()
+                        + "); check the disk and restart the broker");
         LOG.log(Logger.Level.ERROR, "Taking no more writes: " + why.getMessage(), cause);
         failure = why;
         flusher.giveUp();

@@ -51,7 +51,12 @@ public final class Replicas {
      * @param fatal told when the broker cannot go on
      */
     public record Environment(
-            Loop loop, List<Loop> shards, Executor volumeWorker, Storage storage, Peers peers, Consumer<IOException> fatal) {}
+            Loop loop,
+            List<Loop> shards,
+            Executor volumeWorker,
+            Storage storage,
+            Peers peers,
+            Consumer<IOException> fatal) {}
 
     public Replicas(Environment environment, Volume volume) {
         this.environment = environment;
@@ -168,7 +173,8 @@ public final class Replicas {
         if (closing != null) {
             working = true;
             publish(LocalState.NOT_SERVING);
-            boolean allOpen = before.isServing() && before.topics().values().stream().allMatch(LocalTopic::isWhollyOpen);
+            boolean allOpen =
+                    before.isServing() && before.topics().values().stream().allMatch(LocalTopic::isWhollyOpen);
             MillraceException stopping = LocalState.notServing();
             whenAll(before.replicas().map(replica -> replica.close(stopping)), durable -> {
                 neighbours.close();
@@ -213,7 +219,10 @@ public final class Replicas {
         }
         // The new replicas have missed the images that came meanwhile.
         result.state().tellReplicas(result.state().image(), wanted);
-        publish(wanted.version() == result.state().image().version() ? result.state() : result.state().withLeadersOf(wanted, reconciler::holds));
+        publish(
+                wanted.version() == result.state().image().version()
+                        ? result.state()
+                        : result.state().withLeadersOf(wanted, reconciler::holds));
         upkeep.withdrawOffline(state);
         advance(false);
     }

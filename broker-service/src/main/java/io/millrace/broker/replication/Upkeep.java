@@ -46,7 +46,9 @@ final class Upkeep {
     /** Runs on the broker's loop. */
     void run(LocalState state) {
         Map<Loop, List<Replica>> byShard = new LinkedHashMap<>();
-        state.replicas().forEach(replica -> byShard.computeIfAbsent(replica.loop(), _ -> new ArrayList<>()).add(replica));
+        state.replicas()
+                .forEach(replica -> byShard.computeIfAbsent(replica.loop(), _ -> new ArrayList<>())
+                        .add(replica));
         int producerAllowance = producerAllowance(state);
         missed.forEach((shard, periods) -> {
             List<Replica> replicas = byShard.get(shard);
@@ -66,7 +68,8 @@ final class Upkeep {
 
     /** Once the broker remembers too many producers, only partitions below an equal share take new ones. */
     private static int producerAllowance(LocalState state) {
-        IntSummaryStatistics counts = state.replicas().mapToInt(Replica::producerCount).summaryStatistics();
+        IntSummaryStatistics counts =
+                state.replicas().mapToInt(Replica::producerCount).summaryStatistics();
         return counts.getSum() < MAX_PRODUCERS ? MAX_PRODUCERS : (int) (MAX_PRODUCERS / counts.getCount());
     }
 
@@ -74,7 +77,11 @@ final class Upkeep {
     void storeLater(ClusterImage image) {
         if (!storing && image.version() > volume.storedImage().version()) {
             storing = true;
-            loop.offload(storage.flushWorkers(), () -> volume.storeImage(image), () -> storing = false, _ -> storing = false);
+            loop.offload(
+                    storage.flushWorkers(),
+                    () -> volume.storeImage(image),
+                    () -> storing = false,
+                    _ -> storing = false);
         }
     }
 
@@ -84,7 +91,8 @@ final class Upkeep {
             for (int index = 0; index < topic.slots().size(); index++) {
                 if (topic.slots().get(index) instanceof Slot.Offline offline) {
                     PartitionRecord partition = topic.image().partitions().get(index);
-                    if (partition.getReplicasCount() > 1 && (offline.logLost() || partition.getIsrList().contains(neighbours.self()))) {
+                    if (partition.getReplicasCount() > 1
+                            && (offline.logLost() || partition.getIsrList().contains(neighbours.self()))) {
                         neighbours.propose(
                                 Assignment.proposalFor(partition)
                                         .setWithdrawal(Withdrawal.newBuilder().setLogLost(offline.logLost()))

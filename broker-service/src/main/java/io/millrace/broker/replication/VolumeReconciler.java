@@ -55,7 +55,8 @@ final class VolumeReconciler {
 
     /** Whether going from one image to the next changes more than leaders, ISRs and brokers. It does not block. */
     boolean needsDisk(ClusterImage before, ClusterImage image) {
-        if (before.clusterId().isEmpty() || !image.topics().keySet().containsAll(before.liveIds().values())) {
+        if (before.clusterId().isEmpty()
+                || !image.topics().keySet().containsAll(before.liveIds().values())) {
             return true;
         }
         for (TopicImage topic : image.topics().values()) {
@@ -63,7 +64,8 @@ final class VolumeReconciler {
             if (known == null || !known.record().equals(topic.record())) {
                 return true;
             }
-            if (!known.equals(topic) && topic.partitions().stream().anyMatch(partition -> holds(partition) != held(known, partition))) {
+            if (!known.equals(topic)
+                    && topic.partitions().stream().anyMatch(partition -> holds(partition) != held(known, partition))) {
                 return true;
             }
         }
@@ -79,7 +81,9 @@ final class VolumeReconciler {
         volume.joinCluster(image.clusterId());
         if (!before.isServing()) {
             for (Path unknown : volume.unknownDirectories(image)) {
-                LOG.log(Logger.Level.WARNING, "Keeping " + Text.escape(unknown.toString()) + ", which belongs to no known topic");
+                LOG.log(
+                        Logger.Level.WARNING,
+                        "Keeping " + Text.escape(unknown.toString()) + ", which belongs to no known topic");
             }
         }
         boolean purgesDone = purge(image);
@@ -89,7 +93,9 @@ final class VolumeReconciler {
         boolean allOpen = true;
         for (TopicImage topic : image.topics().values()) {
             LocalTopic known = before.topics().get(topic.id());
-            if (known != null && known.image().equals(topic) && known.isWhollyOpen()
+            if (known != null
+                    && known.image().equals(topic)
+                    && known.isWhollyOpen()
                     && topic.equals(volume.storedImage().topics().get(topic.id()))) {
                 topics.put(topic.id(), known);
             } else if (topic.state() != TopicState.TOPIC_STATE_PURGED) {
@@ -133,7 +139,9 @@ final class VolumeReconciler {
                     volume.purge(topic.id());
                     purged.add(topic.id());
                     storage.space().forget();
-                    LOG.log(Logger.Level.INFO, "Removed the data of deleted topic " + topic.name() + " (" + topic.id() + ")");
+                    LOG.log(
+                            Logger.Level.INFO,
+                            "Removed the data of deleted topic " + topic.name() + " (" + topic.id() + ")");
                 } catch (IOException e) {
                     warn("Cannot remove deleted topic " + topic.name() + " yet: " + e);
                     done = false;
@@ -166,13 +174,19 @@ final class VolumeReconciler {
     }
 
     private LocalTopic open(
-            long version, TopicImage topic, @Nullable LocalTopic known, @Nullable IOException problem, List<Replica> replicas)
+            long version,
+            TopicImage topic,
+            @Nullable LocalTopic known,
+            @Nullable IOException problem,
+            List<Replica> replicas)
             throws IOException {
         Traffic traffic = known == null ? new Traffic() : known.traffic();
         List<Slot> slots = new ArrayList<>();
         for (PartitionRecord partition : topic.partitions()) {
             int index = partition.getPartition();
-            Slot before = known != null && index < known.slots().size() ? known.slots().get(index) : null;
+            Slot before = known != null && index < known.slots().size()
+                    ? known.slots().get(index)
+                    : null;
             if (!holds(partition)) {
                 slots.add(new Slot.Elsewhere());
             } else if (before instanceof Slot.Open) {
@@ -202,16 +216,18 @@ final class VolumeReconciler {
             if (!volume.hasPartition(topic.id(), partition.getPartition())) {
                 // Starting it empty would hide the loss, and could give its offsets to other records.
                 return new Slot.Offline(
-                        offline(name, directory + " is missing; move it back, or create it empty to accept the loss"), true);
+                        offline(name, directory + " is missing; move it back, or create it empty to accept the loss"),
+                        true);
             }
             Log log = Log.open(storage.files(), storage.clock(), directory, partition.getLeaderEpoch());
             Loop shard = shards.get(opened++ % shards.size());
-            return new Slot.Open(
-                    new Replica(new Replica.Parts(name, directory, shard, storage, neighbours, traffic), log, assignment));
+            return new Slot.Open(new Replica(
+                    new Replica.Parts(name, directory, shard, storage, neighbours, traffic), log, assignment));
         } catch (NewerFormatException e) {
             throw e;
         } catch (IOException e) {
-            return new Slot.Offline(e instanceof DiskFullException ? DiskSpace.full() : offline(name, e.getMessage()), false);
+            return new Slot.Offline(
+                    e instanceof DiskFullException ? DiskSpace.full() : offline(name, e.getMessage()), false);
         }
     }
 

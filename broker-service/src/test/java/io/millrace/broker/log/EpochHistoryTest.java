@@ -28,6 +28,7 @@ class EpochHistoryTest {
         "a history rebuilt after retention,    1@40,     45, 0@0 1@32 2@50, 45",
     })
     void findsWhereAFollowerLeavesItsLeader(String name, String follower, long end, String leader, long agreed) {
-        assertThat(history(follower).agreementWith(history(leader), end).orElse(-1)).isEqualTo(agreed);
+        assertThat(history(follower).agreementWith(history(leader), end).orElse(-1))
+                .isEqualTo(agreed);
     }
 }

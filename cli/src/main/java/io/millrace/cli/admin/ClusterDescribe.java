@@ -37,7 +37,7 @@ final class ClusterDescribe extends Subcommand {
                     broker.getVersion(),
                     broker.getReplicas(),
                     broker.getLeaders(),
- state(broker));
+                    state(broker));
         }
         return heading.render() + "\n" + brokers.render();
     }
@@ -49,9 +49,9 @@ final class ClusterDescribe extends Subcommand {
                 .put("metadataVersion", cluster.getMetadataVersion())
                 .put("topics", cluster.getTopics())
                 .put("partitions", cluster.getPartitions())
-.put("offlinePartitions", cluster.getOfflinePartitions())
-.put("underReplicatedPartitions", cluster.getUnderReplicatedPartitions())
-.put("movingPartitions", cluster.getMovingPartitions())
+                .put("offlinePartitions", cluster.getOfflinePartitions())
+                .put("underReplicatedPartitions", cluster.getUnderReplicatedPartitions())
+                .put("movingPartitions", cluster.getMovingPartitions())
                 .put(
                         "brokers",
                         cluster.getBrokersList().stream()
@@ -67,7 +67,9 @@ final class ClusterDescribe extends Subcommand {
                 .put("version", broker.getVersion())
                 .put("replicas", broker.getReplicas())
                 .put("leaders", broker.getLeaders())
-.put("fenced", broker.getFenced()).put("draining", broker.getDraining()).put("stopping", broker.getStopping());
+                .put("fenced", broker.getFenced())
+                .put("draining", broker.getDraining())
+                .put("stopping", broker.getStopping());
     }
 
     private static String state(BrokerDescription broker) {

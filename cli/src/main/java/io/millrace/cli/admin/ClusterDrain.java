@@ -63,7 +63,9 @@ final class ClusterDrain extends Subcommand {
         if (!broker.getDraining()) {
             return "not draining";
         }
-        return broker.getReplicas() == 0 ? "drained" : "draining (" + Figures.count(broker.getReplicas(), "replica") + " to move)";
+        return broker.getReplicas() == 0
+                ? "drained"
+                : "draining (" + Figures.count(broker.getReplicas(), "replica") + " to move)";
     }
 
     private Json json(BrokerDescription broker) {

@@ -27,28 +27,42 @@ final class ClusterElect extends Subcommand {
     @Parameters(index = "1", paramLabel = "PARTITION", description = "The partition's number.")
     int partition;
 
-    @Option(names = "--broker", paramLabel = "N", description = "The broker that is to lead. Default: the best replica.")
+    @Option(
+            names = "--broker",
+            paramLabel = "N",
+            description = "The broker that is to lead. Default: the best replica.")
     @Nullable
     Integer broker;
 
     @Option(
             names = "--accept-loss",
-            description = "If there is no live leader, let a replica lead that may lack acknowledged records. Those are lost for good.")
+            description =
+                    "If there is no live leader, let a replica lead that may lack acknowledged records. Those are lost for good.")
     boolean acceptLoss;
 
     @Override
     public void run() {
         server().use(client -> {
             int leader = elect(client.admin());
-            console().print(wantsJson()
-                    ? new Json().put("topic", topic).put("partition", partition).put("leader", leader).render()
-                    : "broker " + leader + " leads partition " + partition + " of topic " + topic + "\n");
+            console()
+                    .print(
+                            wantsJson()
+                                    ? new Json()
+                                            .put("topic", topic)
+                                            .put("partition", partition)
+                                            .put("leader", leader)
+                                            .render()
+                                    : "broker " + leader + " leads partition " + partition + " of topic " + topic
+                                            + "\n");
         });
     }
 
     private int elect(Admin admin) {
         PartitionDescription before = describe(admin);
-        ElectLeaderRequest.Builder request = ElectLeaderRequest.newBuilder().setTopic(topic).setPartition(partition).setAcceptLoss(acceptLoss);
+        ElectLeaderRequest.Builder request = ElectLeaderRequest.newBuilder()
+                .setTopic(topic)
+                .setPartition(partition)
+                .setAcceptLoss(acceptLoss);
         if (broker != null) {
             request.setBrokerId(broker);
         }

@@ -157,7 +157,8 @@ public record ClusterImage(
                 new ClusterImage(
                         version,
                         record.getCluster().getClusterId(),
-                        Math.max(1, record.getCluster().getFeatureLevel()), terms,
+                        Math.max(1, record.getCluster().getFeatureLevel()),
+                        terms,
                         nextProducerId,
                         brokers,
                         topics,
@@ -166,7 +167,8 @@ public record ClusterImage(
                 new ClusterImage(
                         version,
                         clusterId,
-                        featureLevel, terms,
+                        featureLevel,
+                        terms,
                         record.getProducerIds().getNextId(),
                         brokers,
                         topics,
@@ -182,7 +184,8 @@ public record ClusterImage(
     }
 
     private ClusterImage with(TermRecord term) {
-        List<TermRecord> latest = Stream.concat(terms.stream().skip(terms.size() < MAX_TERMS ? 0 : 1), Stream.of(term)).toList();
+        List<TermRecord> latest = Stream.concat(terms.stream().skip(terms.size() < MAX_TERMS ? 0 : 1), Stream.of(term))
+                .toList();
         return new ClusterImage(version, clusterId, featureLevel, latest, nextProducerId, brokers, topics, liveIds);
     }
 
@@ -190,7 +193,8 @@ public record ClusterImage(
         return new ClusterImage(
                 version,
                 clusterId,
-                featureLevel, terms,
+                featureLevel,
+                terms,
                 nextProducerId,
                 brokers.plus(broker.getAddress().getId(), broker),
                 topics,

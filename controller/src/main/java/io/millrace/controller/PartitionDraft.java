@@ -158,7 +158,10 @@ final class PartitionDraft {
     /** Makes one replica's log the truth, whatever the others hold. */
     void restartFrom(int broker, boolean acceptingLoss) {
         complete.clear();
-        onceComplete.clear();
+        // Without a loss the others stay as complete as they were, until the high watermark moves.
+        if (acceptingLoss) {
+            onceComplete.clear();
+        }
         setIsr(List.of(broker));
         setLeader(broker);
         unclean = acceptingLoss;

@@ -62,6 +62,20 @@ class FailoverTest extends ClusterScenario {
     }
 
     @Timings
+    void theLeaderElectedAfterACrashOfAllIsWipedBeforeAnyoneJoinsIt(long seed) {
+        start(seed, threeReplicas());
+        write("kept");
+        cluster.brokers.forEach(BrokerHost::kill);
+        cluster.brokers.forEach(one -> cluster.brokers.forEach(other -> network.cut(one.id, other.id)));
+        cluster.start();
+        until("a recovery", () -> cluster.brokers.stream().anyMatch(broker -> broker.leads(partition)));
+
+        leader().wipe();
+
+        assertHealsTo("kept");
+    }
+
+    @Timings
     void aLateRequestDoesNotAdmitAWipedBroker(long seed) {
         start(seed, threeReplicas());
         b.kill();

@@ -29,5 +29,20 @@ public final class Limits {
     /** How many of a producer's latest batches a partition recognises when they are sent again. */
     public static final int REMEMBERED_BATCHES = 5;
 
+    /** The longest name of a group, a member's instance or its client, in UTF-8 bytes. */
+    public static final int MAX_GROUP_NAME_BYTES = 255;
+
+    /** The most topics that a member or a group's settings name. */
+    public static final int MAX_GROUP_TOPICS = 1_000;
+
+    /** The most members of one group. */
+    public static final int MAX_GROUP_MEMBERS = 2_000;
+
+    /** The longest pattern of topic names, in UTF-8 bytes. */
+    public static final int MAX_PATTERN_BYTES = 1_000;
+
+    /** The most metadata with one committed offset, in UTF-8 bytes. */
+    public static final int MAX_OFFSET_METADATA_BYTES = 4_096;
+
     private Limits() {}
 }

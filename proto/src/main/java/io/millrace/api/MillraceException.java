@@ -75,11 +75,14 @@ public class MillraceException extends RuntimeException {
         return switch (reason) {
             case ERROR_REASON_INVALID_FIELD,
                     ERROR_REASON_INVALID_NAME,
+                    ERROR_REASON_INVALID_ACK,
+                    ERROR_REASON_ALREADY_JOINED,
                     ERROR_REASON_REQUEST_TOO_LARGE,
                     ERROR_REASON_BATCH_TOO_LARGE,
                     ERROR_REASON_CORRUPT_BATCH -> Status.Code.INVALID_ARGUMENT;
             case ERROR_REASON_NOT_SUPPORTED -> Status.Code.UNIMPLEMENTED;
-            case ERROR_REASON_TOPIC_NOT_FOUND, ERROR_REASON_PARTITION_NOT_FOUND -> Status.Code.NOT_FOUND;
+            case ERROR_REASON_TOPIC_NOT_FOUND, ERROR_REASON_PARTITION_NOT_FOUND, ERROR_REASON_GROUP_NOT_FOUND -> Status.Code.NOT_FOUND;
+            case ERROR_REASON_TOPIC_INTERNAL -> Status.Code.PERMISSION_DENIED;
             case ERROR_REASON_TOPIC_EXISTS -> Status.Code.ALREADY_EXISTS;
             case ERROR_REASON_TOPIC_RECREATED,
                     ERROR_REASON_LOG_DIVERGED,
@@ -89,13 +92,18 @@ public class MillraceException extends RuntimeException {
                     ERROR_REASON_METADATA_LOST,
                     ERROR_REASON_CANNOT_RECOVER,
                     ERROR_REASON_TOPIC_MANAGED,
+                    ERROR_REASON_GROUP_NOT_EMPTY,
+                    ERROR_REASON_GROUP_MANAGED,
+                    ERROR_REASON_MEMBER_FENCED,
                     ERROR_REASON_TOO_MANY_PARTITIONS -> Status.Code.FAILED_PRECONDITION;
             case ERROR_REASON_OFFSET_OUT_OF_RANGE -> Status.Code.OUT_OF_RANGE;
             case ERROR_REASON_LOG_DAMAGED -> Status.Code.DATA_LOSS;
-            case ERROR_REASON_DISK_FULL, ERROR_REASON_BROKER_BUSY -> Status.Code.RESOURCE_EXHAUSTED;
+            case ERROR_REASON_DISK_FULL, ERROR_REASON_BROKER_BUSY, ERROR_REASON_GROUP_LIMIT -> Status.Code.RESOURCE_EXHAUSTED;
             case ERROR_REASON_STORAGE_FAILED,
                     ERROR_REASON_LEADER_UNAVAILABLE,
                     ERROR_REASON_CONTROLLER_UNAVAILABLE,
+                    ERROR_REASON_COORDINATOR_UNAVAILABLE,
+                    ERROR_REASON_MEMBER_EXPIRED,
                     ERROR_REASON_NOT_ENOUGH_REPLICAS -> Status.Code.UNAVAILABLE;
             case ERROR_REASON_INTERNAL -> Status.Code.INTERNAL;
             case ERROR_REASON_UNSPECIFIED, UNRECOGNIZED -> Status.Code.UNKNOWN;

@@ -4,6 +4,9 @@ import io.millrace.v1.ErrorReason;
 
 /** The rules for topic names, which are Kafka's. */
 public final class TopicNames {
+    /** The topic that holds consumer groups. */
+    public static final String CONSUMER_OFFSETS = "__consumer_offsets";
+
     private TopicNames() {}
 
     /**
@@ -43,9 +46,24 @@ public final class TopicNames {
         }
     }
 
+    /**
+     * Checks that clients may read, write and change a topic of this name.
+     *
+     * @throws MillraceException with {@code INVALID_NAME} or {@code TOPIC_INTERNAL}
+     */
+    public static void checkOpenToClients(String name) {
+        check(name);
+        if (isReserved(name)) {
+            throw new MillraceException(
+                            ErrorReason.ERROR_REASON_TOPIC_INTERNAL,
+                            "topic " + Text.quote(name) + " is Millrace's own; it can only be described")
+                    .with("topic", name);
+        }
+    }
+
     /** Returns whether a name is one of those that Millrace keeps for its own topics. */
     public static boolean isReserved(String name) {
-        return name.equals("__consumer_offsets") || name.equals("__transaction_state") || name.startsWith("__millrace");
+        return name.equals(CONSUMER_OFFSETS) || name.equals("__transaction_state") || name.startsWith("__millrace");
     }
 
     private static boolean isAllowed(char c) {

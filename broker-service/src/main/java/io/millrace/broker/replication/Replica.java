@@ -103,6 +103,20 @@ public final class Replica {
         });
     }
 
+    /**
+     * As {@link #append} with {@code ACKS_ALL}, but only in the term that {@code term} belongs to: for a writer that
+     * decides from what the log holds, which another leader may have added to since.
+     */
+    public void appendInTerm(HighWatermark term, RecordBatch batch, Consumer<WriteOutcome> answer) {
+        context.loop.execute(() -> {
+            if (closing == null && role instanceof Leader leader && leader.highWatermark().equals(term)) {
+                leader.append(List.of(batch), Acks.ACKS_ALL, answer);
+            } else {
+                answer.accept(new WriteOutcome.NotWritten(refusal()));
+            }
+        });
+    }
+
     /** Durably deletes the records below an offset that is at most the high watermark, and gives the new start. */
     public CompletableFuture<Long> deleteBefore(long offset) {
         CompletableFuture<Long> start = new CompletableFuture<>();

@@ -1,7 +1,6 @@
 package io.millrace.client;
 
-import io.grpc.StatusRuntimeException;
-import io.millrace.api.GrpcErrors;
+import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.api.MillraceException;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.AdminServiceGrpc.AdminServiceBlockingStub;
@@ -28,11 +27,10 @@ import io.millrace.v1.UndeleteTopicRequest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 /**
- * Manages topics and describes the cluster. It is thread-safe, and works until its client is closed.
+ * Manages topics, groups and the cluster. It is thread-safe, and works until its client is closed.
  *
  * <p>Every call blocks, for the client's call timeout at most, and fails with a {@link MillraceException}. Lists,
  * descriptions and applies move on to another broker if one fails; other changes are sent once. After {@code UNAVAILABLE} or {@code DEADLINE_EXCEEDED} a change may or may not have been made; {@link
@@ -67,6 +65,11 @@ public final class Admin {
             throw MillraceException.invalidField("timeout", "must be positive");
         }
         return new Admin(stub, timeout);
+    }
+
+    /** Returns the calls that manage consumer groups, with this admin's timeout. */
+    public GroupAdmin groups() {
+        return new GroupAdmin(GroupServiceGrpc.newBlockingStub(stub.getChannel()), timeout);
     }
 
     /**
@@ -156,12 +159,17 @@ public final class Admin {
      * topic that is created meanwhile.
      */
     public List<Topic> listTopics() {
-        return list(false);
+        return list(ListTopicsRequest.newBuilder());
+    }
+
+    /** The same as {@link #listTopics}, with Millrace's own topics too. */
+    public List<Topic> listTopicsWithInternal() {
+        return list(ListTopicsRequest.newBuilder().setInternal(true));
     }
 
     /** Returns all topics in the trash, as {@link #listTopics} does the others. Several may have the same name. */
     public List<Topic> listDeletedTopics() {
-        return list(true);
+        return list(ListTopicsRequest.newBuilder().setDeleted(true));
     }
 
     /**
@@ -246,9 +254,8 @@ public final class Admin {
         return call(admin -> admin.recoverCluster(request));
     }
 
-    private List<Topic> list(boolean deleted) {
+    private List<Topic> list(ListTopicsRequest.Builder request) {
         List<Topic> topics = new ArrayList<>();
-        ListTopicsRequest.Builder request = ListTopicsRequest.newBuilder().setDeleted(deleted);
         do {
             ListTopicsResponse page = call(admin -> admin.listTopics(request.build()));
             topics.addAll(page.getTopicsList());
@@ -258,11 +265,6 @@ public final class Admin {
     }
 
     private <T> T call(Function<AdminServiceBlockingStub, T> rpc) {
-        try {
-            // This conversion saturates where Duration.toNanos would throw.
-            return rpc.apply(stub.withDeadlineAfter(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS));
-        } catch (StatusRuntimeException e) {
-            throw GrpcErrors.fromThrowable(e);
-        }
+        return AdminChannel.call(stub, timeout, rpc);
     }
 }

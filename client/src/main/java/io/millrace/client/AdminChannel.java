@@ -1,5 +1,9 @@
 package io.millrace.client;
 
+import io.millrace.v1.GroupServiceGrpc;
+import java.util.function.Function;
+import io.grpc.stub.AbstractBlockingStub;
+import io.grpc.StatusRuntimeException;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
 import io.grpc.ClientCall;
@@ -25,12 +29,27 @@ final class AdminChannel extends Channel {
             AdminServiceGrpc.getListTopicsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
             AdminServiceGrpc.getDescribeTopicMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
             AdminServiceGrpc.getDescribeClusterMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            AdminServiceGrpc.getApplyTopicMethod(), Repeat.AFTER_FAILURE);
+            AdminServiceGrpc.getApplyTopicMethod(), Repeat.AFTER_FAILURE,
+            GroupServiceGrpc.getListGroupsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
+            GroupServiceGrpc.getDescribeGroupMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
+            GroupServiceGrpc.getFetchOffsetsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
+            GroupServiceGrpc.getApplyGroupMethod(), Repeat.AFTER_FAILURE,
+            GroupServiceGrpc.getPauseGroupMethod(), Repeat.AFTER_FAILURE);
 
     private final Calls calls;
 
     AdminChannel(Calls calls) {
         this.calls = calls;
+    }
+
+    /** Makes one call on a stub, and fails only with a {@link MillraceException}. */
+    static <S extends AbstractBlockingStub<S>, T> T call(S stub, Duration timeout, Function<S, T> rpc) {
+        try {
+            // This conversion saturates where Duration.toNanos would throw.
+            return rpc.apply(stub.withDeadlineAfter(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS));
+        } catch (StatusRuntimeException e) {
+            throw GrpcErrors.fromThrowable(e);
+        }
     }
 
     @Override

@@ -58,8 +58,8 @@ spec:
             properties:
               cleanup:
                 description: 'How the topic sheds records: Delete (by retention),
-                  Compact (by key), or both. Default: [Delete]. This release reports
-                  Compact as NotSupported.'
+                  Compact (by key), or both. Default: [Delete]. With Compact, every
+                  record needs a key.'
                 items:
                   enum:
                   - Compact

@@ -1,5 +1,6 @@
 package io.millrace.batch;
 
+import io.millrace.v1.ErrorReason;
 import static io.millrace.batch.RecordBatch.corrupt;
 import static io.millrace.batch.RecordBatch.tooLarge;
 
@@ -22,6 +23,11 @@ public final class BatchValidator {
      * @throws MillraceException with {@code BATCH_TOO_LARGE} or {@code CORRUPT_BATCH}
      */
     public static int check(RecordBatch batch, int maxBatchBytes) {
+        return check(batch, maxBatchBytes, false);
+    }
+
+    /** The same, but with {@code needsKeys} a record without a key is refused with {@code KEY_REQUIRED}. */
+    public static int check(RecordBatch batch, int maxBatchBytes, boolean needsKeys) {
         if (batch.sizeInBytes() > maxBatchBytes) {
             throw tooLarge(
                     "the batch takes " + batch.sizeInBytes() + " bytes, and the topic's maxBatchBytes is "
@@ -37,6 +43,9 @@ public final class BatchValidator {
         long greatest = Long.MIN_VALUE;
         for (int index = 0; records.next(); index++) {
             checkRecord(records, index, maxBatchBytes);
+            if (needsKeys && records.keyLength() < 0) {
+                throw keyRequired(index);
+            }
             greatest = Math.max(greatest, records.timestamp());
         }
         if (batch.lastOffsetDelta() != batch.recordCount() - 1) {
@@ -48,6 +57,14 @@ public final class BatchValidator {
                     "its max timestamp is " + batch.maxTimestamp() + ", but its records' greatest is " + greatest);
         }
         return records.totalBytes();
+    }
+
+    /** Returns the refusal of the record at {@code index}, which has no key, by a compacted topic. */
+    public static MillraceException keyRequired(int index) {
+        return new MillraceException(
+                        ErrorReason.ERROR_REASON_KEY_REQUIRED,
+                        "record " + index + " has no key, and the topic is compacted by key; give every record one")
+                .with("record", index);
     }
 
     private static void checkAttributes(int attributes) {

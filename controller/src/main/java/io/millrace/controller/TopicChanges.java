@@ -1,5 +1,6 @@
 package io.millrace.controller;
 
+import io.millrace.api.Cleanups;
 import io.millrace.api.MillraceException;
 import io.millrace.api.SpecFields;
 import io.millrace.api.Text;
@@ -245,18 +246,7 @@ final class TopicChanges {
                     + " partitions maps keys to other partitions, so a key's new records may be read before its"
                     + " old ones");
         }
-        // Unlimited is -1, which is the greatest value without a sign.
-        if (Long.compareUnsigned(
-                                after.getRetention().getTimeMs(),
-                                before.getRetention().getTimeMs())
-                        < 0
-                || Long.compareUnsigned(
-                                after.getRetention().getBytes(),
-                                before.getRetention().getBytes())
-                        < 0) {
-            report.addWarnings("the retention is shorter than before; records beyond it are deleted for good");
-        }
-        return report;
+        return report.addAllWarnings(Cleanups.losses(before, after));
     }
 
     private static Decision move(ClusterImage image, TopicImage topic, TopicRecord.Builder record) {

@@ -96,8 +96,11 @@ final class TopicSpecRules {
                 throw MillraceException.invalidField("cleanup", "must list Delete, Compact or both, each once");
             }
         }
-        if (seen.contains(Cleanup.CLEANUP_COMPACT)) {
-            throw notSupported("cleanup", "this release has no compaction; use [Delete]");
+        if (seen.contains(Cleanup.CLEANUP_COMPACT) && spec.getTiering().getEnabled()) {
+            throw MillraceException.invalidField(
+                    "tiering.enabled",
+                    "cannot be true with Compact in cleanup, as compaction rewrites local segments only;"
+                            + " leave out one of the two");
         }
     }
 

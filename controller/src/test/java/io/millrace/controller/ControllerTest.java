@@ -145,7 +145,11 @@ class ControllerTest {
                         "INVALID_FIELD: segment.bytes is 2Gi; it must be from 1Ki to 1Gi"),
                 Arguments.of("t", spec().setDurabilityValue(9), "INVALID_FIELD: durability must be"),
                 Arguments.of("t", spec().addCleanupValue(9), "INVALID_FIELD: cleanup must list"),
-                Arguments.of("t", spec().addCleanup(Cleanup.CLEANUP_COMPACT), "NOT_SUPPORTED: cleanup"),
+                Arguments.of(
+                        "t",
+                        spec().addCleanup(Cleanup.CLEANUP_COMPACT)
+                                .setTiering(Tiering.newBuilder().setEnabled(true)),
+                        "INVALID_FIELD: tiering.enabled cannot be true with Compact"),
                 Arguments.of(
                         "t",
                         spec().setTiering(Tiering.newBuilder().setEnabled(true)),

@@ -73,7 +73,7 @@ public record TopicSettings(
         Integer minInSyncReplicas,
 
         @JsonPropertyDescription("How the topic sheds records: Delete (by retention), Compact (by key), or both."
-                + " Default: [Delete]. This release reports Compact as NotSupported.")
+                + " Default: [Delete]. With Compact, every record needs a key.")
         @Size(min = 1, max = 2)
         @ValidationRule(value = "size(self) < 2 || self[0] != self[1]", message = "must not list a policy twice")
         @Nullable

@@ -79,6 +79,7 @@ public class MillraceException extends RuntimeException {
                     ERROR_REASON_ALREADY_JOINED,
                     ERROR_REASON_REQUEST_TOO_LARGE,
                     ERROR_REASON_BATCH_TOO_LARGE,
+                    ERROR_REASON_KEY_REQUIRED,
                     ERROR_REASON_CORRUPT_BATCH -> Status.Code.INVALID_ARGUMENT;
             case ERROR_REASON_NOT_SUPPORTED -> Status.Code.UNIMPLEMENTED;
             case ERROR_REASON_TOPIC_NOT_FOUND, ERROR_REASON_PARTITION_NOT_FOUND, ERROR_REASON_GROUP_NOT_FOUND -> Status.Code.NOT_FOUND;

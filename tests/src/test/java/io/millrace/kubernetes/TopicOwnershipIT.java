@@ -77,8 +77,8 @@ class TopicOwnershipIT {
     @Test
     void aSpecThatIsRefusedSaysWhyAndChangesNothing() {
         topics.applyReady("shop/later", "{retention: {time: 1d}}");
-        topics.apply("shop/later", "{retention: {time: 2d}, cleanup: [Compact]}");
-        assertThat(topics.await("shop/later", "NotSupported")).contains("no compaction");
+        topics.apply("shop/later", "{retention: {time: 2d}, cleanup: [Compact], tiering: {enabled: true}}");
+        assertThat(topics.await("shop/later", "InvalidSpec")).contains("cannot be true with Compact");
         topics.apply("shop/later", "{retention: {time: 2d}, minInSyncReplicas: 4}");
         assertThat(topics.await("shop/later", "InvalidSpec")).contains("minInSyncReplicas is 4");
         assertThat(describe("later").getSpec().getRetention().getTimeMs()).isEqualTo(86_400_000);

@@ -30,7 +30,6 @@ import com.google.protobuf.ByteString;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.millrace.batch.Compression;
-import io.millrace.v1.Cleanup;
 import io.millrace.v1.Header;
 import io.millrace.v1.PackedBatch;
 import io.millrace.v1.Record;
@@ -173,7 +172,6 @@ class BadInputIT {
                 ERROR_REASON_NOT_SUPPORTED,
                 () -> stubs.produce(
                         to(topic).addRecords(record("x")).setProducerName("p").setSequence(1)));
-        assertRefused(ERROR_REASON_NOT_SUPPORTED, () -> stubs.newTopic(spec().addCleanup(Cleanup.CLEANUP_COMPACT)));
         assertRefused(
                 ERROR_REASON_NOT_SUPPORTED,
                 () -> stubs.newTopic(spec().setTiering(Tiering.newBuilder().setEnabled(true))));

@@ -1,6 +1,6 @@
 package io.millrace.broker.log;
 
-import io.millrace.api.SpecFields;
+import io.millrace.api.Cleanups;
 import io.millrace.v1.TimestampType;
 import io.millrace.v1.TopicSpec;
 
@@ -12,12 +12,8 @@ public record LogPolicy(
         return new LogPolicy(
                 spec.getSegment().getBytes(),
                 spec.getSegment().getTimeMs(),
-                limit(spec.getRetention().getBytes()),
-                limit(spec.getRetention().getTimeMs()),
+                Cleanups.retentionBytes(spec),
+                Cleanups.retentionMs(spec),
                 spec.getTimestampType() == TimestampType.TIMESTAMP_TYPE_LOG_APPEND_TIME);
-    }
-
-    private static long limit(long setting) {
-        return setting == SpecFields.UNLIMITED ? Long.MAX_VALUE : setting;
     }
 }

@@ -1,5 +1,7 @@
 package io.millrace.broker.routing;
 
+import io.millrace.v1.TopicSpec;
+import io.millrace.api.Cleanups;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Sizes;
@@ -33,8 +35,8 @@ public final class PackedWrites {
         partitions.set(partition);
         try {
             RecordBatch batch = RecordBatch.of(data);
-            decompressedBytes +=
-                    BatchValidator.check(batch, topic.image().spec().getMaxBatchBytes());
+            TopicSpec spec = topic.image().spec();
+            decompressedBytes += BatchValidator.check(batch, spec.getMaxBatchBytes(), Cleanups.compacts(spec));
             checkKind(batch);
             writes.add(new PartitionWrite(partition, List.of(batch)));
         } catch (MillraceException e) {

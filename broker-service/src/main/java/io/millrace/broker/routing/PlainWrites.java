@@ -1,5 +1,7 @@
 package io.millrace.broker.routing;
 
+import io.millrace.batch.BatchValidator;
+import io.millrace.api.Cleanups;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.protobuf.ByteString;
 import io.millrace.api.Limits;
@@ -38,12 +40,16 @@ public record PlainWrites(List<PartitionWrite> writes, ImmutableIntArray writeOf
             LocalTopic topic, List<Record> records, OptionalInt partition, int keylessPartition, long nowMs) {
         partition.ifPresent(topic::slot);
         int maxBatchBytes = topic.image().spec().getMaxBatchBytes();
+        boolean needsKeys = Cleanups.compacts(topic.image().spec());
         Map<Integer, Encoder> byPartition = new LinkedHashMap<>();
         Encoder[] encoderOfRecord = new Encoder[records.size()];
         Encoder encoder = null;
         for (int i = 0; i < records.size(); i++) {
             Record record = records.get(i);
             check(record, i);
+            if (needsKeys && !record.hasKey()) {
+                throw BatchValidator.keyRequired(i);
+            }
             int target = partition.isPresent() || !record.hasKey()
                     ? partition.orElse(keylessPartition)
                     : KeyPartitioner.partition(

@@ -1,24 +1,23 @@
 package io.millrace.operator.topics;
 
 import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.millrace.api.SpecFields;
+import io.millrace.api.Cleanups;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.crd.TopicResource;
 import io.millrace.internal.v1.TopicOwner;
-import io.millrace.v1.Retention;
 import io.millrace.v1.TopicSpec;
 
 /**
- * Records that retention deletes pass through no trash. So only an edit of the topic's own resource may shorten it
- * unasked, and not one that comes from a backup or adopts the topic.
+ * Records that retention or compaction deletes pass through no trash. So only an edit of the topic's own resource may
+ * keep less unasked, and not one that comes from a backup or adopts the topic.
  */
 final class RetentionGuard {
     static final String CONSENT = "millrace.io/shorten-retention";
     static final Verdict VERDICT = Verdict.no(
             "WouldShortenRetention",
             "the topic keeps its records longer than this new or restored resource says, so nothing is changed; give"
-                    + " the resource the topic's retention, or annotate it with " + CONSENT
-                    + "=true to delete the records beyond its own");
+                    + " the resource the topic's retention, cleanup and compaction, or annotate it with "
+                    + CONSENT + "=true to delete the records beyond its own");
 
     private RetentionGuard() {}
 
@@ -31,16 +30,10 @@ final class RetentionGuard {
         if (isEdit || "true".equals(metadata.getAnnotations().get(CONSENT))) {
             return false;
         }
-        Retention before = topic.spec().getRetention();
-        Retention after = topic.with(topic.record().toBuilder()
+        TopicSpec after = topic.with(topic.record().toBuilder()
                         .setWanted(topic.wantedAfterApplying(spec))
                         .build())
-                .spec()
-                .getRetention();
-        return isLower(after.getTimeMs(), before.getTimeMs()) || isLower(after.getBytes(), before.getBytes());
-    }
-
-    private static boolean isLower(long limit, long than) {
-        return limit != SpecFields.UNLIMITED && (than == SpecFields.UNLIMITED || limit < than);
+                .spec();
+        return !Cleanups.losses(topic.spec(), after).isEmpty();
     }
 }

@@ -41,6 +41,7 @@
     <kafka.version>4.4.0</kafka.version>
     <errorprone.args>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.args>
     <test.jvm.args>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -Xmx2g</test.jvm.args>
+    <test.forks>2</test.forks>
   </properties>
 
   <dependencyManagement>
@@ -178,7 +179,9 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>${test.jvm.args}</argLine>
+            <argLine>${test.jvm.args} -Dmillrace.fork=${surefire.forkNumber}</argLine>
+            <!-- Two classes at a time, since one alone spends much of its time waiting. -->
+            <forkCount>${test.forks}</forkCount>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>

@@ -8,6 +8,9 @@ skipped=()
 # The only tests that may be skipped, which they are where no Docker engine runs.
 readonly NEEDS_DOCKER=io.millrace.kubernetes.K3sIT
 
+# Where the system tests keep what makes their JVMs start sooner. It fits one build only.
+readonly START_CACHES=$ROOT/tests/target/start-caches
+
 # Runs the command $2... as the check named $1. A failure does not stop the checks that follow.
 check() {
   local name=$1
@@ -128,7 +131,8 @@ test_all() {
   # The test of the README builds a copy of the checkout, which has no .tools/ of its own.
   PATH=$PATH:$(dirname "$MAVEN")
   lint_sources
-  count_tests checked_maven --fail-at-end package
+  rm -rf "$START_CACHES"
+  count_tests checked_maven --fail-at-end -Dmillrace.startCaches="$START_CACHES" package
   report
 }
 

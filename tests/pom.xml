@@ -11,6 +11,11 @@
   <artifactId>millrace-tests</artifactId>
   <description>What crosses processes: system tests and benchmarks</description>
 
+  <properties>
+    <!-- The cores are for the processes under test, and not for optimising the tests. -->
+    <test.jvm.args>--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm.args>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.millrace</groupId>
@@ -134,6 +139,8 @@
             </goals>
             <configuration>
               <groups>test-cluster</groups>
+              <!-- One cluster fills two cores: a second beside it makes both twice as slow. -->
+              <forkCount>1</forkCount>
               <jvm>${project.basedir}/../scripts/isolated/bin/java</jvm>
               <environmentVariables>
                 <JAVA_HOME>${java.home}</JAVA_HOME>

@@ -172,6 +172,8 @@ public final class ControlPlane implements AutoCloseable {
                 "--listen-peer-urls=" + peerUrl,
                 "--initial-advertise-peer-urls=" + peerUrl,
                 "--initial-cluster=default=" + peerUrl,
+                // Its data need not outlive the machine, and another test's writes must not hold up the Leases.
+                "--unsafe-no-fsync",
                 // A lone member still waits out an election before it serves.
                 "--heartbeat-interval=20",
                 "--election-timeout=100");

@@ -107,7 +107,8 @@ record Image(
             boolean isTree = Files.isDirectory(source);
             Path destination = Path.of(root + target);
             TextFiles.directory(isTree || target.endsWith("/") ? destination : requireNonNull(destination.getParent()));
-            Command.of("cp", "-R", isTree ? source + "/." : source, destination)
+            // A start cache fits only jars with the times that it knows.
+            Command.of("cp", "-R", "--preserve=timestamps", isTree ? source + "/." : source, destination)
                     .run()
                     .succeeded();
         }

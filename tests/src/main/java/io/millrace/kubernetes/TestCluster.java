@@ -13,6 +13,7 @@ import io.millrace.tests.Checkout;
 import io.millrace.tests.Command;
 import io.millrace.tests.CommandResult;
 import io.millrace.tests.Scratch;
+import io.millrace.tests.StartCaches;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -121,9 +122,9 @@ public final class TestCluster implements AutoCloseable {
         Command helm = helm("install", RELEASE, "deploy/chart");
         // Only the JVMs cache names here, and for a second.
         helm.args("--set", "operator.minReadySeconds=2");
-        for (String component : List.of("broker", "operator")) {
-            helm.args("--set", component + ".javaOptions=" + FRUGAL_JVM);
-        }
+        String cache = StartCaches.serverOptions(ContainerLaunch.START_CACHES);
+        helm.args("--set", "broker.javaOptions=" + FRUGAL_JVM + " " + cache);
+        helm.args("--set", "operator.javaOptions=" + FRUGAL_JVM);
         withValues(helm, values).run().succeeded();
     }
 

@@ -32,7 +32,7 @@ public final class Command {
 
     /** Returns {@code bin/millrace} with these arguments. */
     public static Command millrace(Object... arguments) {
-        return of(Checkout.launcher()).args(arguments);
+        return of(Checkout.launcher()).args(arguments).env("MILLRACE_JAVA_OPTS", StartCaches.cliOptions());
     }
 
     /** Adds arguments. */

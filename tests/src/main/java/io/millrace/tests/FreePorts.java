@@ -7,8 +7,10 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** Hands out ports below the range of outgoing connections, so that none takes a server's port while it restarts. */
 public final class FreePorts {
-    private static final int FIRST = 12_000;
-    private static final int COUNT = 20_000;
+    /** The two JVMs in which Maven runs tests side by side each have a range of their own. */
+    private static final int COUNT = 10_000;
+
+    private static final int FIRST = 12_000 + Integer.getInteger("millrace.fork", 0) % 2 * COUNT;
 
     // A random start keeps two test runs on one machine apart.
     private static int cursor = ThreadLocalRandom.current().nextInt(COUNT);

@@ -127,7 +127,7 @@ public final class ServerProcess implements AutoCloseable {
                 .args("server", "--host", host, "--data", data)
                 .args("--grpc-port", grpcPort, "--peer-port", peerPort, "--http-port", httpPort)
                 .args(flags.toArray())
-                .env("MILLRACE_JAVA_OPTS", javaOptions);
+                .env("MILLRACE_JAVA_OPTS", StartCaches.serverOptions() + " " + javaOptions);
     }
 
     /** Starts a process without waiting for it, so that several servers can start together. */
@@ -205,7 +205,8 @@ public final class ServerProcess implements AutoCloseable {
         private @Nullable Path data;
         private List<Object> launcher = List.of(Checkout.launcher());
         private final List<Object> flags = new ArrayList<>();
-        private String javaOptions = "";
+        // Few servers of a test live long enough for the optimising compiler to pay for itself.
+        private String javaOptions = "-XX:TieredStopAtLevel=1";
 
         private Builder() {}
 

@@ -118,12 +118,12 @@ public final class RecordBatch {
         return (sequence + records) & Integer.MAX_VALUE;
     }
 
-    /** Returns the offset of the first record. */
+    /** Returns the first offset, whose record compaction may have removed. */
     public long baseOffset() {
         return (long) LONG.get(array, start + BASE_OFFSET);
     }
 
-    /** Returns the offset of the last record. */
+    /** Returns the last offset, whose record compaction may have removed. */
     public long lastOffset() {
         return baseOffset() + lastOffsetDelta();
     }
@@ -211,6 +211,39 @@ public final class RecordBatch {
     /** Returns how many records the header declares. */
     public int recordCount() {
         return (int) INT.get(array, start + RECORD_COUNT);
+    }
+
+    /** Returns whether compaction has removed any of the batch's records. */
+    public boolean isThinned() {
+        return recordCount() <= lastOffsetDelta();
+    }
+
+    /** Returns whether the batch only stands for offsets whose batches compaction has removed. */
+    public boolean isFiller() {
+        return recordCount() == 0 && producerId() == NO_PRODUCER_ID && sizeInBytes() == HEADER_BYTES;
+    }
+
+    /** Makes a filler stand for other offsets, and redoes the checksum. */
+    public void span(long baseOffset, long nextOffset) {
+        if (!isFiller() || nextOffset <= baseOffset) {
+            throw new IllegalStateException("only a filler can span offsets " + baseOffset + " to " + nextOffset);
+        }
+        LONG.set(array, start + BASE_OFFSET, baseOffset);
+        INT.set(array, start + LAST_OFFSET_DELTA, Math.toIntExact(nextOffset - baseOffset - 1));
+        INT.set(array, start + CHECKSUM, checksum());
+    }
+
+    /** Returns a copy of the header, followed by other records. */
+    RecordBatch withRecords(GrowingBytes body, int count, Compression compression) {
+        byte[] bytes = new byte[HEADER_BYTES + body.size()];
+        System.arraycopy(array, start, bytes, 0, HEADER_BYTES);
+        System.arraycopy(body.array(), 0, bytes, HEADER_BYTES, body.size());
+        INT.set(bytes, LENGTH, bytes.length - LEADER_EPOCH);
+        SHORT.set(bytes, ATTRIBUTES, (short) ((attributes() & ~CODEC_BITS) | compression.id()));
+        INT.set(bytes, RECORD_COUNT, count);
+        RecordBatch copy = at(bytes, 0);
+        INT.set(bytes, CHECKSUM, copy.checksum());
+        return copy;
     }
 
     /** Returns whether a stored batch could have this header. If so, its size and offsets do not overflow. */

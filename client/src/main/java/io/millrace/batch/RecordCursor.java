@@ -167,6 +167,10 @@ public final class RecordCursor {
         return headerValueLength;
     }
 
+    int start() {
+        return recordStart;
+    }
+
     int offsetDelta() {
         return offsetDelta;
     }

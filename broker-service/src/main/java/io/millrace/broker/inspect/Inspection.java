@@ -92,12 +92,17 @@ public final class Inspection {
                 name.matches("\\d{1,9}") ? Integer.parseInt(name) : -1,
                 startOffset);
         long expected = startOffset;
+        long reached = 0;
         for (long baseOffset : segments) {
+            if (baseOffset < reached) {
+                continue; // Compaction has merged it into the one before, and it is about to be deleted.
+            }
             Path file = LogFile.SEGMENT.in(directory, baseOffset);
             if (baseOffset > expected) {
                 findings.problem(file, "offsets " + expected + " to " + (baseOffset - 1) + " before it cannot be read");
             }
-            expected = Math.max(expected, segment(file));
+            reached = segment(file);
+            expected = Math.max(expected, reached);
         }
     }
 

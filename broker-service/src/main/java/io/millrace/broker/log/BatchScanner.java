@@ -15,6 +15,8 @@ public final class BatchScanner {
     /** A window that suits reading a whole segment. */
     public static final int BULK_WINDOW_BYTES = 256 << 10;
 
+    private static final int SEARCH_WINDOW_BYTES = 16 << 10;
+
     private final DiskFile file;
     private final int endPosition;
     private final int windowBytes;
@@ -93,6 +95,16 @@ public final class BatchScanner {
         offset = current.nextOffset();
     }
 
+    /** Moves past the sound batches that end by {@code target}, and returns what {@link #batch} then does. */
+    @Nullable
+    RecordBatch skipTo(long target) throws IOException {
+        RecordBatch batch = batch();
+        for (; batch != null && batch.nextOffset() <= target; batch = batch()) {
+            advance(batch);
+        }
+        return batch;
+    }
+
     /** Whether the current batch can be had without another read. */
     boolean batchIsInWindow() {
         int rest = windowPosition + windowLength - position;
@@ -117,11 +129,12 @@ public final class BatchScanner {
         long least = offset;
         for (; load(RecordBatch.HEADER_BYTES); position++) {
             RecordBatch candidate = RecordBatch.at(window, position - windowPosition);
-            // A record takes more than a byte, so offsets cannot have risen further than this.
+            // Only fillers take offsets further than this, and the limit spares most garbage a checksum.
             if (candidate.hasPlausibleHeader()
                     && candidate.baseOffset() >= least
                     && candidate.baseOffset() - least <= Integer.MAX_VALUE
-                    && candidate.lastOffsetDelta() == candidate.recordCount() - 1) {
+                    && candidate.recordCount() >= 0
+                    && candidate.recordCount() - 1 <= candidate.lastOffsetDelta()) {
                 offset = candidate.baseOffset();
                 if (batch() != null) {
                     return true;
@@ -129,6 +142,29 @@ public final class BatchScanner {
             }
         }
         return false;
+    }
+
+    /**
+     * Finds the first batch after damage from which batches follow each other exactly up to a known place in the
+     * segment. One that merely lies inside a record's value cannot do that, as the record's own end follows it.
+     */
+    static @Nullable BatchScanner soundRunAfter(
+            DiskFile file, int damagePosition, long damageOffset, int endPosition, long endOffset) throws IOException {
+        for (int from = damagePosition + 1; ; ) {
+            BatchScanner first = new BatchScanner(file, from, damageOffset + 1, endPosition, SEARCH_WINDOW_BYTES);
+            if (!first.findIntactBatch()) {
+                return null;
+            }
+            BatchScanner run =
+                    new BatchScanner(file, first.position(), first.offset(), endPosition, SEARCH_WINDOW_BYTES);
+            for (RecordBatch batch = run.header(); batch != null; batch = run.header()) {
+                run.advance(batch);
+            }
+            if (run.position() == endPosition && run.offset() == endOffset) {
+                return first;
+            }
+            from = run.position();
+        }
     }
 
     private boolean load(int bytes) throws IOException {

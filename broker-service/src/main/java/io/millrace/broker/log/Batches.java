@@ -34,6 +34,14 @@ public final class Batches {
         return batches;
     }
 
+    /** Makes checked batches begin at {@code offset}, where that lies inside a filler at their start. */
+    public static void trimTo(ByteBuffer checked, long offset) {
+        RecordBatch first = RecordBatch.at(checked.array(), checked.arrayOffset() + checked.position());
+        if (first.isFiller() && first.baseOffset() < offset && offset < first.nextOffset()) {
+            first.span(offset, first.nextOffset());
+        }
+    }
+
     public static int sizeOf(List<RecordBatch> batches) {
         int bytes = 0;
         for (RecordBatch batch : batches) {

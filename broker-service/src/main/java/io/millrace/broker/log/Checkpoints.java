@@ -37,4 +37,12 @@ final class Checkpoints {
             }
         }
     }
+
+    static void deleteOutside(Disk disk, Path directory, long from, long to) throws IOException {
+        for (long offset : LogFile.CHECKPOINT.offsetsAmong(disk.list(directory))) {
+            if (offset < from || offset > to) {
+                disk.delete(LogFile.CHECKPOINT.in(directory, offset));
+            }
+        }
+    }
 }

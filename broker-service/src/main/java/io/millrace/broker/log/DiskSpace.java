@@ -51,6 +51,19 @@ public final class DiskSpace {
         return true;
     }
 
+    /** As {@link #tryTake}, for bytes that will soon free at least as many. They may use half of the reserve. */
+    synchronized boolean tryBorrow(long bytes) {
+        if (usableBytes() - bytes < reserveBytes / 2) {
+            // The count may not know yet of what the last such bytes have freed.
+            forget();
+            if (usableBytes() - bytes < reserveBytes / 2) {
+                return false;
+            }
+        }
+        usableBytes -= bytes;
+        return true;
+    }
+
     /** Whether writes are refused, or soon will be. */
     public synchronized boolean isLow() {
         return usableBytes() < reserveBytes + Math.max(reserveBytes, lastRefusedBytes);

@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import io.millrace.base.Loop;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.SyncFailedException;
@@ -31,6 +32,7 @@ public final class Flush {
      * @param unsynced the segments that hold offsets not yet known to be durable
      * @param namesUnsynced whether one of them was created since the directory was last synced
      * @param unsyncedIndexes the index files that the checkpoint counts on
+     * @param swap what the checkpoint commits; the start then stays, so that nothing can fail after it
      */
     record Plan(
             Path directory,
@@ -42,6 +44,7 @@ public final class Flush {
             @Nullable Checkpoint checkpoint,
             List<OpenFiles.Handle> unsyncedIndexes,
             List<Long> supersededCheckpoints,
+            @Nullable SegmentSwap swap,
             long oldStart,
             long newStart) {}
 
@@ -65,27 +68,32 @@ public final class Flush {
 
     /** Whether a flush that threw {@code failure} may be followed by another. */
     public static boolean mayRetryAfter(IOException failure) {
-        return !(failure instanceof SyncFailedException || failure instanceof NoSuchFileException);
+        return !(failure instanceof SyncFailedException
+                || failure instanceof NoSuchFileException
+                || failure instanceof SegmentSwap.UnfinishedException);
     }
 
     public void run() throws IOException {
-        try {
+        notingFailedSync(disk, plan.directory(), () -> {
             plan.expired().forEach(this::delete);
             syncSegments();
             writeCheckpoint();
             moveStart(disk, plan.directory(), plan.oldStart(), plan.newStart());
-        } catch (SyncFailedException e) {
-            noteFailedSync(disk, plan.directory(), e);
-            throw e;
-        }
+        });
     }
 
-    static void noteFailedSync(Disk disk, Path directory, SyncFailedException failure) {
+    /** Does {@code work}, and leaves word for recovery if a sync fails in it. */
+    static void notingFailedSync(Disk disk, Path directory, Loop.BlockingWork work) throws IOException {
         try {
-            disk.open(directory.resolve(SYNC_FAILED_FILE_NAME), Disk.Mode.CREATE)
-                    .close();
-        } catch (IOException e) {
-            failure.addSuppressed(e);
+            work.run();
+        } catch (SyncFailedException failure) {
+            try {
+                disk.open(directory.resolve(SYNC_FAILED_FILE_NAME), Disk.Mode.CREATE)
+                        .close();
+            } catch (IOException e) {
+                failure.addSuppressed(e);
+            }
+            throw failure;
         }
     }
 
@@ -111,7 +119,7 @@ public final class Flush {
             disk.syncDirectory(plan.directory());
         }
         try (OpenFiles.Lease lease = plan.markFile().lease(Disk.Mode.CREATE)) {
-            lease.file().write(plan.mark().toBytes(), 0);
+            plan.mark().tryWrite(lease.file(), false);
         } catch (DiskFullException _) {
             // A stale mark is still true.
         }
@@ -128,6 +136,12 @@ public final class Flush {
             } catch (NoSuchFileException _) {
                 // It is rebuilt when it is needed.
             }
+        }
+        SegmentSwap swap = plan.swap();
+        if (swap != null) {
+            // An older mark may give a position in a segment that is about to change.
+            checkpointed = plan.mark().tryWrite(disk, plan.directory(), true) && swap.commit(checkpoint);
+            return;
         }
         try {
             Checkpoints.write(disk, plan.directory(), checkpoint, plan.supersededCheckpoints());

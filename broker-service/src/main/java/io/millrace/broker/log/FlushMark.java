@@ -40,11 +40,7 @@ record FlushMark(long offset, long segmentBaseOffset, int position, EpochHistory
         FlushMark second = parse(bytes, SECOND_COPY_AT, file);
         FlushMark mark = first.offset >= second.offset && !first.equals(NONE) ? first : second;
         if (!first.equals(second)) {
-            try (DiskFile torn = disk.open(file, Disk.Mode.WRITE)) {
-                torn.write(mark.toBytes(), 0);
-            } catch (DiskFullException _) {
-                // The sound copy is still true.
-            }
+            mark.tryWrite(disk, directory, false);
         }
         return mark;
     }
@@ -81,6 +77,27 @@ record FlushMark(long offset, long segmentBaseOffset, int position, EpochHistory
     /** Whether the mark knows the epoch of the record at {@code at}, and it is another. */
     boolean contradicts(long at, int epoch) {
         return at < offset && epochs.epochAt(at) != EpochHistory.NO_EPOCH && epochs.epochAt(at) != epoch;
+    }
+
+    /** Writes the mark in place, and returns false if there was no room. The one that is there is then still true. */
+    boolean tryWrite(Disk disk, Path directory, boolean durably) throws IOException {
+        try (DiskFile file = disk.open(directory.resolve(FILE_NAME), Disk.Mode.CREATE)) {
+            return tryWrite(file, durably);
+        } catch (DiskFullException _) {
+            return false;
+        }
+    }
+
+    boolean tryWrite(DiskFile file, boolean durably) throws IOException {
+        try {
+            file.write(toBytes(), 0);
+        } catch (DiskFullException _) {
+            return false;
+        }
+        if (durably) {
+            file.sync();
+        }
+        return true;
     }
 
     ByteBuffer toBytes() {

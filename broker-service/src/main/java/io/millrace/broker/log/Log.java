@@ -6,17 +6,13 @@ import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
-import io.millrace.base.SyncFailedException;
 import io.millrace.batch.RecordBatch;
-import io.millrace.internal.v1.Checkpoint;
 import io.millrace.internal.v1.ProducerSnapshot;
 import io.millrace.v1.ErrorReason;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,21 +24,14 @@ public final class Log {
     private final Clock clock;
     private final LogContents contents;
     private final LogReader reader;
-    private final OpenFiles.Handle markFile;
-    private final List<Segment> expired = new ArrayList<>();
-    // Everything below it outlives a power loss.
-    private long flushedOffset;
+    private final Flushes flushes;
+    private final LogCompaction compaction;
     // Everything below it is known to be committed, and will not be truncated but by an unclean election.
     private long committedOffset;
     private EpochMark epochMark;
-    private long checkpointOffset;
-    private long checkpointCommitted;
-    private List<Long> checkpointFiles;
-    private long bytesSinceCheckpoint;
-    // The last segment ends in damage, so appends must not follow it.
+    // Appends must not go to the last segment: it ends in damage, or is being copied or compacted.
     private boolean mustRoll;
     private boolean hasMarkFile;
-    private boolean flushing;
     private final boolean skippedDamage;
 
     private Log(OpenFiles files, Clock clock, LogRecovery.Result recovered) throws IOException {
@@ -50,16 +39,12 @@ public final class Log {
         this.clock = clock;
         contents = recovered.contents();
         reader = new LogReader(contents);
-        markFile = files.handle(contents.directory().resolve(FlushMark.FILE_NAME));
-        flushedOffset = contents.endOffset();
-        checkpointOffset = recovered.checkpoint().getEndOffset();
-        checkpointCommitted =
-                Math.max(contents.startOffset(), recovered.checkpoint().getHighWatermark());
-        committedOffset = checkpointCommitted;
+        flushes = new Flushes(files, recovered);
+        committedOffset = flushes.checkpointCommitted();
         epochMark = EpochMark.recover(files.disk(), contents.directory(), contents.endOffset());
-        checkpointFiles = recovered.checkpointFiles();
         mustRoll = recovered.endsInDamage();
         skippedDamage = recovered.skippedDamage();
+        compaction = new LogCompaction(this, contents, files, clock);
     }
 
     /** Lays out an empty log in a directory that exists. The caller syncs the directory. */
@@ -82,6 +67,10 @@ public final class Log {
         return reader;
     }
 
+    public LogCompaction compaction() {
+        return compaction;
+    }
+
     public long startOffset() {
         return contents.startOffset();
     }
@@ -91,7 +80,7 @@ public final class Log {
     }
 
     public long flushedOffset() {
-        return flushedOffset;
+        return flushes.flushedOffset();
     }
 
     /** Whether recovery could not read batches that no checkpoint covers, so that their retries would pass for new. */
@@ -123,18 +112,18 @@ public final class Log {
         }
     }
 
-    /** Whether recovery would have to scan anything, or would know less of what is committed. */
+    /** Whether recovery would have to scan anything, or would know less of what is committed or compacted. */
     public boolean isAheadOfCheckpoint() {
-        return contents.endOffset() > checkpointOffset || committedOffset > checkpointCommitted;
+        return flushes.isAheadOfCheckpoint(committedOffset);
     }
 
     public long bytesSinceCheckpoint() {
-        return bytesSinceCheckpoint;
+        return flushes.bytesSinceCheckpoint();
     }
 
-    /** Whether segments below the start are waiting for a flush to delete them. */
+    /** Whether expired or replaced segments are waiting for a flush to delete them. */
     public boolean hasExpiredSegments() {
-        return !expired.isEmpty();
+        return !flushes.expired().isEmpty();
     }
 
     /**
@@ -201,7 +190,7 @@ public final class Log {
         for (RecordBatch batch : batches) {
             contents.admit(segment, batch, nowMs);
         }
-        bytesSinceCheckpoint += bytes;
+        flushes.appended(bytes);
         return null;
     }
 
@@ -214,12 +203,7 @@ public final class Log {
     /** The caller is told that nothing was written, so no part of it may return after a power loss. */
     private void undo(DiskFile file, int sizeBytes) throws IOException {
         file.truncate(sizeBytes);
-        try {
-            file.sync();
-        } catch (SyncFailedException e) {
-            Flush.noteFailedSync(files.disk(), contents.directory(), e);
-            throw e;
-        }
+        Flush.notingFailedSync(files.disk(), contents.directory(), file::sync);
     }
 
     private static MillraceException refused(IOException failure) {
@@ -245,6 +229,7 @@ public final class Log {
             boolean hasRoom = (long) extent.sizeBytes() + bytes <= policy.segmentBytes()
                     && nowMs - extent.firstAppendMs() < policy.segmentMs();
             if (last.baseOffset() == contents.endOffset() || (hasRoom && !mustRoll)) {
+                mustRoll = false;
                 return last;
             }
             last.index().spill();
@@ -289,80 +274,32 @@ public final class Log {
      * @param newStart where the log is to start afterwards, if that is later than now
      */
     public Flush beginFlush(boolean withCheckpoint, long newStart) {
-        Invariant.check(!flushing, "two flushes at once");
-        Invariant.check(newStart <= contents.endOffset(), "a start beyond the log's end");
-        flushing = true;
-        List<Segment> unsynced = segmentsAbove(flushedOffset);
-        Checkpoint checkpoint = null;
-        List<OpenFiles.Handle> indexes = new ArrayList<>();
-        // Deleting segments takes away what the producers' state could be rebuilt from.
-        if (isAheadOfCheckpoint() && (withCheckpoint || newStart > Math.max(startOffset(), checkpointOffset))) {
-            for (Segment segment : segmentsAbove(checkpointOffset)) {
-                segment.index().spill();
-                if (segment.index().count() > 0) {
-                    indexes.add(segment.index().file());
-                }
-            }
-            checkpoint = contents.toCheckpoint(committedOffset);
-            bytesSinceCheckpoint = 0;
-        }
-        Segment last = unsynced.isEmpty() ? null : unsynced.getLast();
-        return new Flush(
-                files.disk(),
-                new Flush.Plan(
-                        contents.directory(),
-                        List.copyOf(expired),
-                        unsynced,
-                        last != null && last.baseOffset() >= flushedOffset,
-                        new FlushMark(
-                                contents.endOffset(),
-                                last == null ? -1 : last.baseOffset(),
-                                last == null ? 0 : last.sizeBytes(),
-                                contents.epochs()),
-                        markFile,
-                        checkpoint,
-                        indexes,
-                        supersededCheckpoints(),
-                        contents.startOffset(),
-                        Math.max(contents.startOffset(), newStart)));
+        return flushes.begin(withCheckpoint, newStart, committedOffset, null);
     }
 
-    /** While the log's end may yet be truncated, the newest checkpoint below that stays, to recover from afterwards. */
-    private List<Long> supersededCheckpoints() {
-        long kept = committedOffset == contents.endOffset()
-                ? -1
-                : checkpointFiles.stream()
-                        .filter(offset -> offset <= committedOffset)
-                        .reduce(-1L, Math::max);
-        return checkpointFiles.stream().filter(offset -> offset != kept).toList();
+    /** Plans a flush that also puts a compacted segment in place, unless retention has taken any that it replaces. */
+    public Flush beginFlush(SegmentSwap swap) {
+        return flushes.begin(true, startOffset(), committedOffset, swap.fits(contents.segments()) ? swap : null);
     }
 
     /** Takes the result of a flush that ran to its end. */
     public void finish(Flush flush) {
-        Flush.Plan plan = flush.plan();
-        flushing = false;
-        flushedOffset = plan.mark().offset();
-        expired.subList(0, plan.expired().size()).clear();
-        if (flush.checkpointed()) {
-            checkpointOffset = flushedOffset;
-            checkpointCommitted =
-                    Invariant.present(plan.checkpoint(), "checkpoint").getHighWatermark();
-            checkpointFiles = Stream.concat(
-                            checkpointFiles.stream()
-                                    .filter(offset ->
-                                            !plan.supersededCheckpoints().contains(offset)),
-                            Stream.of(flushedOffset))
-                    .distinct()
-                    .toList();
-        }
-        if (plan.newStart() > contents.startOffset()) {
-            expired.addAll(contents.startAt(plan.newStart()));
-        }
+        flushes.finish(flush);
     }
 
     /** Forgets a flush that threw, where {@link Flush#mayRetryAfter} allows another. */
     public void abandonFlush() {
-        flushing = false;
+        flushes.end();
+    }
+
+    /** Sends the next append to a new segment. That takes no file until it comes. */
+    void seal() {
+        mustRoll = true;
+    }
+
+    /** Whether the last segment takes no more records. */
+    boolean isSealed() {
+        return mustRoll && contents.segments().getLast().baseOffset() < contents.endOffset();
     }
 
     /** Starts a copy of the segment, or of the gap between two, in which {@code damage} lies. */
@@ -388,26 +325,12 @@ public final class Log {
     /** Closes the log, with no flush under way, for a change after which it is opened again. */
     public LogSurgery closeForSurgery() {
         close();
-        return new LogSurgery(files.disk(), contents, flushedOffset);
+        return new LogSurgery(files.disk(), contents, flushedOffset(), flushes.expired());
     }
 
     /** Closes the files without flushing. */
     public void close() {
         contents.segments().forEach(Segment::close);
-        expired.forEach(Segment::close);
-        markFile.retire();
-    }
-
-    /** Returns the segments that hold {@code offset} or later ones. */
-    private List<Segment> segmentsAbove(long offset) {
-        List<Segment> segments = contents.segments();
-        int first = segments.size();
-        while (first > 0 && segments.get(first - 1).nextOffset() > offset) {
-            first--;
-        }
-        // The segment that a refused write left empty holds no offset.
-        return segments.subList(first, segments.size()).stream()
-                .filter(segment -> segment.nextOffset() > segment.baseOffset())
-                .toList();
+        flushes.close();
     }
 }

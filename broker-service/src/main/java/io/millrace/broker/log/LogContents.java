@@ -1,5 +1,7 @@
 package io.millrace.broker.log;
 
+import org.jspecify.annotations.Nullable;
+import io.millrace.internal.v1.SegmentSummary;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
 import io.millrace.internal.v1.EpochStart;
@@ -23,6 +25,7 @@ final class LogContents {
 
     private final Path directory;
     private final ProducerTable producers;
+    private final CompactionProgress compaction;
     private final NavigableMap<Long, Damage> damage = new ConcurrentSkipListMap<>();
     private final AtomicLong deletedDamageEnd = new AtomicLong();
     // Ascending and never overlapping. A gap between two, above the start offset, is damage.
@@ -38,6 +41,7 @@ final class LogContents {
         endOffset = startOffset;
         epochs = new EpochHistory(checkpoint.getEpochsList());
         producers = new ProducerTable(checkpoint.getProducersList());
+        compaction = new CompactionProgress(checkpoint.getCompaction());
     }
 
     Path directory() {
@@ -54,6 +58,10 @@ final class LogContents {
 
     ProducerTable producers() {
         return producers;
+    }
+
+    CompactionProgress compaction() {
+        return compaction;
     }
 
     long startOffset() {
@@ -107,6 +115,20 @@ final class LogContents {
         segments = List.copyOf(longer);
     }
 
+    /** Gives readers {@code compacted} in place of the segments that the swap replaces. */
+    void install(SegmentSwap swap, Segment compacted) {
+        setSegments(swapped(segments, swap, compacted));
+        compaction.swapped(swap);
+    }
+
+    private <T> List<T> swapped(List<T> bySegment, SegmentSwap swap, T compacted) {
+        int first = segments.indexOf(swap.replaced().getFirst());
+        List<T> after = new ArrayList<>(bySegment);
+        after.subList(first + 1, first + swap.replaced().size()).clear();
+        after.set(first, compacted);
+        return after;
+    }
+
     /** Moves the start, and returns the segments that no longer belong to the log. */
     List<Segment> startAt(long offset) {
         // The start moves first: a reader that misses its segment looks at it to tell expiry from damage.
@@ -146,18 +168,21 @@ final class LogContents {
         return Optional.ofNullable(damage.firstEntry()).map(Map.Entry::getValue);
     }
 
-    Checkpoint toCheckpoint(long highWatermark) {
-        Checkpoint.Builder checkpoint = Checkpoint.newBuilder()
+    /** Describes the log as it is, or as it will be after {@code swap}. */
+    Checkpoint toCheckpoint(long highWatermark, @Nullable SegmentSwap swap) {
+        List<SegmentSummary> summaries = segments.stream().map(Segment::summary).toList();
+        return Checkpoint.newBuilder()
                 .setEndOffset(endOffset)
                 .setHighWatermark(highWatermark)
                 .addAllEpochs(epochs.starts())
-                .addAllProducers(producers.snapshot());
-        segments.forEach(segment -> checkpoint.addSegments(segment.summary()));
-        return checkpoint.build();
+                .addAllProducers(producers.snapshot())
+                .addAllSegments(swap == null ? summaries : swapped(summaries, swap, swap.summary()))
+                .setCompaction(swap == null ? compaction.state() : compaction.after(swap))
+                .build();
     }
 
     private void setSegments(List<Segment> kept) {
         segments = List.copyOf(kept);
-        sizeBytes = kept.stream().mapToLong(Segment::sizeBytes).sum();
+        sizeBytes = Segment.sizeOf(kept);
     }
 }

@@ -16,7 +16,11 @@ public enum LogFile {
     /** An empty file whose name is the log start offset. A rename moves it, which works on a full disk. */
     START(".start"),
     /** Bytes that recovery cut off at this offset, kept because intact batches lay among them. */
-    CUT(".cut");
+    CUT(".cut"),
+    /** A compacted segment that is not in place yet. Its name is a serial number in place of an offset. */
+    SWAP(".swap"),
+    /** The index of the compacted segment with the same number. */
+    SWAP_INDEX(".swap-index");
 
     private static final int DIGITS = 20;
 

@@ -48,6 +48,13 @@ public final class LogReader {
         return contents.sizeBytes();
     }
 
+    /** The size of the segments that hold records which compaction has yet to look at. */
+    public long uncompactedBytes() {
+        List<Segment> segments = contents.segments();
+        int first = Segment.firstEndingAfter(segments, contents.compaction().cleanOffset());
+        return Segment.sizeOf(segments.subList(first, segments.size()));
+    }
+
     public int segmentCount() {
         return contents.segments().size();
     }
@@ -88,13 +95,20 @@ public final class LogReader {
 
     /** As {@link #read}, for another replica: it goes down to {@link #firstOffset}. */
     public ReadResult readForCopy(long offset, long limit, int maxBytes) throws IOException {
-        return read(offset, limit, maxBytes, new byte[0], contents::firstOffset);
+        return readForCopy(offset, limit, maxBytes, new byte[0]);
     }
 
-    /** Returns where the batch that starts at {@code offset} lies in its segment, or where damage before it begins. */
+    ReadResult readForCopy(long offset, long limit, int maxBytes, byte[] scratch) throws IOException {
+        return read(offset, limit, maxBytes, scratch, contents::firstOffset);
+    }
+
+    /**
+     * Returns where the batch that starts at {@code offset} lies in its segment, or where damage before it begins; or -1
+     * if the offset lies inside a filler.
+     */
     public int positionOf(long offset) throws IOException {
         List<Segment> segments = contents.segments();
-        int at = firstEndingAfter(segments, offset - 1);
+        int at = Segment.firstEndingAfter(segments, offset - 1);
         if (at == segments.size() || segments.get(at).baseOffset() >= offset) {
             return 0;
         }
@@ -106,12 +120,8 @@ public final class LogReader {
             IndexEntry entry = segment.index().floor(candidate -> candidate.offset() <= offset);
             BatchScanner scanner = new BatchScanner(
                     lease.file(), entry.position(), entry.offset(), segment.sizeBytes(), SEEK_WINDOW_BYTES);
-            for (RecordBatch batch = scanner.batch();
-                    batch != null && batch.nextOffset() <= offset;
-                    batch = scanner.batch()) {
-                scanner.advance(batch);
-            }
-            return scanner.position();
+            RecordBatch batch = scanner.skipTo(offset);
+            return batch != null && batch.isFiller() && batch.baseOffset() < offset ? -1 : scanner.position();
         } catch (NoSuchFileException _) {
             return 0;
         }
@@ -126,7 +136,7 @@ public final class LogReader {
         if (offset < lowest.getAsLong()) {
             return new ReadResult.Expired();
         }
-        int at = firstEndingAfter(segments, offset);
+        int at = Segment.firstEndingAfter(segments, offset);
         if (at == segments.size() || segments.get(at).baseOffset() > offset) {
             long nextReadable = at == segments.size() ? limit : segments.get(at).baseOffset();
             return damaged(offset, nextReadable, "no segment holds them");
@@ -137,6 +147,10 @@ public final class LogReader {
         } catch (NoSuchFileException e) {
             if (offset < lowest.getAsLong()) {
                 return new ReadResult.Expired();
+            }
+            if (!contents.segments().contains(segment)) {
+                // Compaction has replaced it.
+                return read(offset, limit, maxBytes, scratch, lowest);
             }
             if (segment.file().isRetired()) {
                 throw new IOException("the log is closed", e);
@@ -170,6 +184,10 @@ public final class LogReader {
                 }
                 String problem = batch == null ? scanner.problem() : "a batch has the wrong leader epoch";
                 return damaged(segment, scanner.offset(), offset, problem);
+            }
+            if (batch.nextOffset() > limit && batch.isFiller()) {
+                // The limit was the end of a batch before compaction joined its neighbours.
+                batch.span(batch.baseOffset(), limit);
             }
             scanner.advance(batch);
         } while (scanner.offset() < limit && scanner.batchIsInWindow());
@@ -243,18 +261,5 @@ public final class LogReader {
 
     private ReadResult damaged(long offset, long nextReadable, String cause) {
         return new ReadResult.Damaged(contents.report(new Damage(offset, nextReadable, cause)));
-    }
-
-    private static int firstEndingAfter(List<Segment> segments, long offset) {
-        int low = 0;
-        for (int high = segments.size(); low < high; ) {
-            int middle = (low + high) >>> 1;
-            if (segments.get(middle).nextOffset() <= offset) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        return low;
     }
 }

@@ -2,8 +2,6 @@ package io.millrace.broker.log;
 
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
-import io.millrace.base.DiskFullException;
-import io.millrace.base.SyncFailedException;
 import io.millrace.base.WholeFiles;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
@@ -16,7 +14,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Rebuilds a log's state from its directory. Only what the last checkpoint does not cover is scanned.
@@ -25,8 +22,6 @@ import org.jspecify.annotations.Nullable;
  * the torn tail of a crash, and is cut. Below it, it is damage: reported, left in place, and its offsets never reused.
  */
 final class LogRecovery {
-    private static final int SEARCH_WINDOW_BYTES = 16 << 10;
-
     private final OpenFiles files;
     private final Disk disk;
     private final Path directory;
@@ -58,10 +53,15 @@ final class LogRecovery {
         this.maxLeaderEpoch = maxLeaderEpoch;
         this.nowMs = nowMs;
         disk = files.disk();
-        names = disk.list(directory);
+        List<String> found = disk.list(directory);
+        checkpoint = Checkpoints.newest(disk, directory, LogFile.CHECKPOINT.offsetsAmong(found));
+        if (LogFile.SWAP.offsetsAmong(found).contains(checkpoint.getCompaction().getSwapNumber())) {
+            Flush.notingFailedSync(disk, directory, this::completeSwap);
+            found = disk.list(directory);
+        }
+        names = found;
         baseOffsets = LogFile.SEGMENT.offsetsAmong(names);
         checkpointFiles = LogFile.CHECKPOINT.offsetsAmong(names);
-        checkpoint = Checkpoints.newest(disk, directory, checkpointFiles);
         mark = names.contains(FlushMark.FILE_NAME) ? FlushMark.recover(disk, directory) : FlushMark.NONE;
         distrustPageCache = names.contains(Flush.SYNC_FAILED_FILE_NAME);
 
@@ -73,6 +73,11 @@ final class LogRecovery {
         contents = new LogContents(directory, endOffset, checkpoint);
     }
 
+    private void completeSwap() throws IOException {
+        disk.syncDirectory(directory);
+        SegmentSwap.complete(disk, directory, checkpoint);
+    }
+
     Result run() throws IOException {
         try {
             int latestEpoch =
@@ -81,16 +86,15 @@ final class LogRecovery {
                 throw new IOException(directory + " holds leader epoch " + latestEpoch
                         + ", which is newer than the cluster's metadata");
             }
-            // A killed process can leave names that are visible but not durable, and all below relies on them.
-            disk.syncDirectory(directory);
-            recoverSegments();
-            removeLeftovers();
-            markSynced();
+            Flush.notingFailedSync(disk, directory, () -> {
+                // A killed process can leave names that are visible but not durable, and all below relies on them.
+                disk.syncDirectory(directory);
+                recoverSegments();
+                removeLeftovers();
+                markSynced();
+            });
             disk.delete(directory.resolve(Flush.SYNC_FAILED_FILE_NAME));
         } catch (IOException e) {
-            if (e instanceof SyncFailedException failed) {
-                Flush.noteFailedSync(disk, directory, failed);
-            }
             segments.forEach(Segment::close);
             throw e;
         }
@@ -105,12 +109,8 @@ final class LogRecovery {
                     .filter(segment -> segment.baseOffset() < endOffset)
                     .findFirst()
                     .orElseThrow();
-            try (DiskFile file = disk.open(directory.resolve(FlushMark.FILE_NAME), Disk.Mode.CREATE)) {
-                file.write(
-                        new FlushMark(endOffset, last.baseOffset(), last.sizeBytes(), contents.epochs()).toBytes(), 0);
-            } catch (DiskFullException _) {
-                // A stale mark is still true.
-            }
+            new FlushMark(endOffset, last.baseOffset(), last.sizeBytes(), contents.epochs())
+                    .tryWrite(disk, directory, false);
         }
     }
 
@@ -123,7 +123,10 @@ final class LogRecovery {
             SegmentSummary summary = known.get(baseOffset);
             Segment segment = new Segment(files, directory, summary == null ? Segment.empty(baseOffset) : summary);
             reportGap(Math.min(baseOffset, flushedOffset));
-            if (baseOffset > endOffset) {
+            if (!segments.isEmpty() && baseOffset < segments.getLast().nextOffset()) {
+                // Compaction has merged it into the one before.
+                segment.delete(disk);
+            } else if (baseOffset > endOffset) {
                 // What came before it was lost in the crash, so it is part of the torn tail.
                 TornTail.cutSegment(disk, segment);
                 disk.syncDirectory(directory);
@@ -189,37 +192,14 @@ final class LogRecovery {
             long resumeAt = markIsAhead ? mark.offset() : syncedUpTo;
             int position =
                     markIsAhead ? mark.position() : Math.clamp(fileBytes, segment.sizeBytes(), Integer.MAX_VALUE);
-            BatchScanner sound = soundRunBefore(segment, file, position, resumeAt);
+            BatchScanner sound =
+                    BatchScanner.soundRunAfter(file, segment.sizeBytes(), segment.nextOffset(), position, resumeAt);
             if (sound != null) {
                 resumeAt = sound.offset();
                 position = sound.position();
             }
             skip(new Damage(segment.nextOffset(), resumeAt, problem));
             segment.admitDamage(resumeAt, position, nowMs);
-        }
-    }
-
-    /**
-     * Finds the first batch after damage from which batches follow each other exactly up to a known place in the
-     * segment. One that merely lies inside a record's value cannot do that, as the record's own end follows it.
-     */
-    private static @Nullable BatchScanner soundRunBefore(
-            Segment segment, DiskFile file, int endPosition, long endOffset) throws IOException {
-        for (int from = segment.sizeBytes() + 1; ; ) {
-            BatchScanner first =
-                    new BatchScanner(file, from, segment.nextOffset() + 1, endPosition, SEARCH_WINDOW_BYTES);
-            if (!first.findIntactBatch()) {
-                return null;
-            }
-            BatchScanner run =
-                    new BatchScanner(file, first.position(), first.offset(), endPosition, SEARCH_WINDOW_BYTES);
-            for (RecordBatch batch = run.header(); batch != null; batch = run.header()) {
-                run.advance(batch);
-            }
-            if (run.position() == endPosition && run.offset() == endOffset) {
-                return first;
-            }
-            from = run.position();
         }
     }
 
@@ -286,7 +266,9 @@ final class LogRecovery {
         for (String name : names) {
             boolean orphanIndex = LogFile.INDEX.offsetOf(name).stream().anyMatch(offset -> !kept.contains(offset));
             boolean oldStart = LogFile.START.offsetOf(name).stream().anyMatch(start -> start < contents.startOffset());
-            if (orphanIndex || oldStart || name.endsWith(WholeFiles.UNFINISHED_SUFFIX)) {
+            boolean uncommittedSwap = LogFile.SWAP.offsetOf(name).isPresent()
+                    || LogFile.SWAP_INDEX.offsetOf(name).isPresent();
+            if (orphanIndex || oldStart || uncommittedSwap || name.endsWith(WholeFiles.UNFINISHED_SUFFIX)) {
                 disk.delete(directory.resolve(name));
             }
         }

@@ -1,11 +1,11 @@
 package io.millrace.broker.log;
 
+import io.millrace.internal.v1.CompactionState;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
 import io.millrace.base.Loop;
-import io.millrace.base.SyncFailedException;
 import io.millrace.internal.v1.Checkpoint;
 import io.millrace.internal.v1.EpochStart;
 import io.millrace.internal.v1.ProducerSnapshot;
@@ -22,8 +22,10 @@ public final class LogSurgery {
     private final Path directory;
     private final LogContents contents;
     private final long flushedOffset;
+    private final List<Segment> expired;
 
-    LogSurgery(Disk disk, LogContents contents, long flushedOffset) {
+    LogSurgery(Disk disk, LogContents contents, long flushedOffset, List<Segment> expired) {
+        this.expired = expired;
         this.disk = disk;
         this.contents = contents;
         this.flushedOffset = flushedOffset;
@@ -39,7 +41,13 @@ public final class LogSurgery {
         Invariant.check(offset >= contents.startOffset(), "a truncation below the log's start");
         // The mark is lowered and never absent: without it, a crash would let damage below pass for a torn tail.
         syncUpTo(offset, position);
-        deleteCheckpointsOutside(0, offset);
+        CompactionState compaction = contents.compaction().state();
+        if (!compaction.equals(CompactionState.getDefaultInstance())
+                && LogFile.CHECKPOINT.offsetsAmong(disk.list(directory)).stream().noneMatch(at -> at <= offset)) {
+            // A swap leaves no earlier checkpoint to fall back on.
+            writeCheckpointAt(contents.firstOffset(), compaction);
+        }
+        Checkpoints.deleteOutside(disk, directory, 0, offset);
         disk.syncDirectory(directory);
         for (Segment segment : contents.segments().reversed()) {
             if (segment.baseOffset() >= offset) {
@@ -59,7 +67,7 @@ public final class LogSurgery {
     public void restartAt(long offset, List<EpochStart> epochs, List<ProducerSnapshot> producers) throws IOException {
         disk.delete(directory.resolve(EpochMark.FILE_NAME));
         disk.delete(directory.resolve(FlushMark.FILE_NAME));
-        deleteCheckpointsOutside(0, -1);
+        Checkpoints.deleteOutside(disk, directory, 0, -1);
         disk.syncDirectory(directory);
         for (Segment segment : contents.segments().reversed()) {
             segment.delete(disk);
@@ -83,12 +91,8 @@ public final class LogSurgery {
         // What recovery could not read is missing from the checkpoints, so the whole log is scanned again.
         boolean beginsElsewhere = copy.baseOffset() != copy.originalBaseOffset();
         long first = beginsElsewhere ? copy.baseOffset() : Math.min(contents.firstOffset(), copy.baseOffset());
-        Checkpoint.Builder base = Checkpoint.newBuilder();
-        contents.producers().snapshot().stream()
-                .filter(producer -> producer.getBatchesList().getLast().getNextOffset() <= first)
-                .forEach(base::addProducers);
-        writeBareCheckpoint(base, first, contents.epochs().starts());
-        deleteCheckpointsOutside(first, first);
+        writeCheckpointAt(first, contents.compaction().afterRepair());
+        Checkpoints.deleteOutside(disk, directory, first, first);
         disk.delete(LogFile.INDEX.in(directory, copy.originalBaseOffset()));
         if (beginsElsewhere) {
             // Two segments must never overlap. A crash from here on leaves a gap, which the same peers fill.
@@ -99,16 +103,20 @@ public final class LogSurgery {
         disk.syncDirectory(directory);
     }
 
-    private void deleteCheckpointsOutside(long from, long to) throws IOException {
-        for (long offset : LogFile.CHECKPOINT.offsetsAmong(disk.list(directory))) {
-            if (offset < from || offset > to) {
-                disk.delete(LogFile.CHECKPOINT.in(directory, offset));
-            }
-        }
+    /** Writes a checkpoint from which recovery scans everything, with what that scan could not tell it. */
+    private void writeCheckpointAt(long first, CompactionState compaction) throws IOException {
+        Checkpoint.Builder base = Checkpoint.newBuilder()
+                .addAllProducers(contents.producers().below(first))
+                .setCompaction(compaction);
+        writeBareCheckpoint(base, first, contents.epochs().starts());
     }
 
     /** Syncs the log below {@code offset} and says so durably, so that recovery takes nothing there for a torn tail. */
     private void syncUpTo(long offset, int position) throws IOException {
+        // Without a checkpoint, one that has been merged into another would pass for that one's successor.
+        for (Segment segment : expired) {
+            segment.delete(disk);
+        }
         long lastBase = -1;
         for (Segment segment : contents.segments()) {
             boolean isThere =
@@ -121,25 +129,15 @@ public final class LogSurgery {
             }
         }
         sync(() -> disk.syncDirectory(directory));
-        Path markFile = directory.resolve(FlushMark.FILE_NAME);
-        // In place, which needs no room on most file systems.
-        try (DiskFile file = disk.open(markFile, Disk.Mode.CREATE)) {
-            file.write(new FlushMark(offset, lastBase, position, contents.epochs()).toBytes(), 0);
-            file.sync();
-        } catch (DiskFullException _) {
+        if (!new FlushMark(offset, lastBase, position, contents.epochs()).tryWrite(disk, directory, true)) {
             // Recovery then knows less, and what it knows is true.
-            disk.delete(markFile);
+            disk.delete(directory.resolve(FlushMark.FILE_NAME));
         }
         disk.syncDirectory(directory);
     }
 
     private void sync(Loop.BlockingWork sync) throws IOException {
-        try {
-            sync.run();
-        } catch (SyncFailedException e) {
-            Flush.noteFailedSync(disk, directory, e);
-            throw e;
-        }
+        Flush.notingFailedSync(disk, directory, sync);
     }
 
     private void writeBareCheckpoint(Checkpoint.Builder checkpoint, long offset, List<EpochStart> epochs)

@@ -71,13 +71,17 @@ public final class OpenFiles {
             DiskFile opened = disk.open(path, mode);
             Lease lease;
             synchronized (idle) {
-                if (file == null) {
+                if (file == null && !retired) {
                     file = opened;
                     return use(opened);
                 }
-                lease = use(file);
+                lease = file == null ? null : use(file);
             }
             close(opened);
+            if (lease == null) {
+                // Retired meanwhile, so the name may have passed to another file.
+                throw new NoSuchFileException(path.toString());
+            }
             return lease;
         }
 

@@ -56,7 +56,7 @@ final class ProducerTable {
         for (BatchSummary earlier : known.getBatchesList()) {
             if (earlier.getBaseSequence() == batch.baseSequence()
                     && earlier.getLastSequence() == batch.lastSequence()
-                    && earlier.getRecordsChecksum() == recordsChecksum(batch)) {
+                    && (!earlier.hasRecordsChecksum() || earlier.getRecordsChecksum() == recordsChecksum(batch))) {
                 return new AppendResult.Stored(
                         earlier.getBaseOffset(),
                         earlier.getNextOffset(),
@@ -88,8 +88,10 @@ final class ProducerTable {
                 .setLastSequence(batch.lastSequence())
                 .setBaseOffset(batch.baseOffset())
                 .setNextOffset(batch.nextOffset())
-                .setLeaderEpoch(batch.leaderEpoch())
-                .setRecordsChecksum(recordsChecksum(batch));
+                .setLeaderEpoch(batch.leaderEpoch());
+        if (!batch.isThinned()) {
+            summary.setRecordsChecksum(recordsChecksum(batch));
+        }
         if (batch.isLogAppendTime()) {
             summary.setAppendTimeMs(batch.maxTimestamp());
         }
@@ -103,11 +105,16 @@ final class ProducerTable {
         return producers.size();
     }
 
-    /** The latest producers whose batches all end by {@code offset}. They are the ones that may still be retrying. */
-    List<ProducerSnapshot> latestBelow(long offset) {
-        List<ProducerSnapshot> below = producers.values().stream()
+    /** The producers whose batches all end by {@code offset}, least recently active first. */
+    List<ProducerSnapshot> below(long offset) {
+        return producers.values().stream()
                 .takeWhile(producer -> producer.getBatchesList().getLast().getNextOffset() <= offset)
                 .toList();
+    }
+
+    /** The latest of {@link #below}. They are the ones that may still be retrying. */
+    List<ProducerSnapshot> latestBelow(long offset) {
+        List<ProducerSnapshot> below = below(offset);
         return below.subList(Math.max(0, below.size() - MAX_HANDED_ON), below.size());
     }
 

@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import java.util.List;
 import io.millrace.base.Disk;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.SegmentSummary;
@@ -17,14 +18,16 @@ final class Segment {
     record Extent(long nextOffset, int sizeBytes, long maxTimestampMs, long firstAppendMs, long lastAppendMs) {}
 
     Segment(OpenFiles files, Path directory, SegmentSummary known) {
+        this(
+                files.handle(LogFile.SEGMENT.in(directory, known.getBaseOffset())),
+                files.handle(LogFile.INDEX.in(directory, known.getBaseOffset())),
+                known);
+    }
+
+    Segment(OpenFiles.Handle file, OpenFiles.Handle indexFile, SegmentSummary known) {
+        this.file = file;
         baseOffset = known.getBaseOffset();
-        file = files.handle(LogFile.SEGMENT.in(directory, baseOffset));
-        index = new SegmentIndex(
-                baseOffset,
-                files.handle(LogFile.INDEX.in(directory, baseOffset)),
-                file,
-                known.getIndexEntries(),
-                known.getLastIndexedPosition());
+        index = new SegmentIndex(baseOffset, indexFile, file, known.getIndexEntries(), known.getLastIndexedPosition());
         extent = new Extent(
                 known.getNextOffset(),
                 known.getSizeBytes(),
@@ -39,6 +42,24 @@ final class Segment {
                 .setNextOffset(baseOffset)
                 .setMaxTimestampMs(RecordBatch.NO_TIMESTAMP)
                 .build();
+    }
+
+    /** Returns the index of the first of these that ends above {@code offset}, or their number. */
+    static int firstEndingAfter(List<Segment> segments, long offset) {
+        int low = 0;
+        for (int high = segments.size(); low < high; ) {
+            int middle = (low + high) >>> 1;
+            if (segments.get(middle).nextOffset() <= offset) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    static long sizeOf(List<Segment> segments) {
+        return segments.stream().mapToLong(Segment::sizeBytes).sum();
     }
 
     long baseOffset() {

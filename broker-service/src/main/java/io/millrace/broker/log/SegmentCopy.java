@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import org.jspecify.annotations.Nullable;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
 import io.millrace.base.WholeFiles;
@@ -23,6 +24,11 @@ public final class SegmentCopy {
     private long baseOffset;
     private long nextOffset;
     private long sizeBytes;
+    // The start of a batch in the damaged segment, up to which that has been used.
+    private int ownPosition;
+    private long ownOffset;
+    // Where the sound batches that lead up to the damaged segment's end begin, once that has been searched for.
+    private @Nullable IndexEntry soundTail;
 
     SegmentCopy(Disk disk, LogContents log, long baseOffset, long endOffset) {
         this.disk = disk;
@@ -33,6 +39,7 @@ public final class SegmentCopy {
         original = LogFile.SEGMENT.in(log.directory(), baseOffset);
         file = log.directory().resolve(FILE_NAME);
         originalBaseOffset = baseOffset;
+        ownOffset = baseOffset;
         nextOffset = baseOffset;
     }
 
@@ -71,30 +78,63 @@ public final class SegmentCopy {
         disk.delete(file);
     }
 
-    /**
-     * Adds about {@code maxBytes} of the damaged segment's own batches, and returns false if the next one is not sound.
-     * A peer's batch has the size of the one that it replaces, so those behind it are found whatever was garbled.
-     */
+    /** Adds about {@code maxBytes} of the damaged segment's own batches, and returns false if the next one is not sound. */
     public boolean addOwn(int maxBytes) throws IOException {
         long before = sizeBytes;
         try (DiskFile own = disk.open(original, Disk.Mode.WRITE);
                 DiskFile copy = disk.open(file, Disk.Mode.CREATE)) {
             copy.truncate(sizeBytes);
-            BatchScanner scanner =
-                    new BatchScanner(own, (int) sizeBytes, nextOffset, own.size(), BatchScanner.BULK_WINDOW_BYTES);
+            BatchScanner scanner = seekOwn(own);
             for (RecordBatch batch = scanner.batch();
                     batch != null
                             && sizeBytes - before < maxBytes
+                            && (batch.baseOffset() == nextOffset || batch.isFiller())
                             && batch.nextOffset() <= endOffset
                             && batch.leaderEpoch() == epochs.epochAt(batch.baseOffset());
                     batch = scanner.batch()) {
+                Batches.trimTo(batch.buffer(), nextOffset);
                 write(copy, batch);
                 scanner.advance(batch);
             }
+            ownPosition = scanner.position();
+            ownOffset = scanner.offset();
         } catch (NoSuchFileException _) {
             // Peers have to give all of it.
         }
         return sizeBytes > before;
+    }
+
+    /** Returns a scanner at the own batch that holds the next offset, or at the damage that hides it. */
+    private BatchScanner seekOwn(DiskFile own) throws IOException {
+        BatchScanner scanner = scan(own, ownPosition, ownOffset);
+        if (scanner.skipTo(nextOffset) != null || scanner.offset() == nextOffset) {
+            return scanner;
+        }
+        // Unless either has compacted them, a peer's batches have the sizes of those that they replace.
+        BatchScanner alike = scan(own, (int) sizeBytes, nextOffset);
+        if (alike.batch() != null) {
+            return alike;
+        }
+        if (soundTail == null) {
+            int size = (int) Math.min(own.size(), Integer.MAX_VALUE);
+            BatchScanner run = BatchScanner.soundRunAfter(own, scanner.position(), scanner.offset(), size, endOffset);
+            soundTail = run == null ? new IndexEntry(endOffset, size, 0) : new IndexEntry(run.offset(), run.position(), 0);
+        }
+        if (soundTail.offset() <= nextOffset) {
+            scanner = scan(own, soundTail.position(), soundTail.offset());
+            // Headers suffice to pass a batch whose records are damaged too: the run has shown them to be right.
+            for (RecordBatch batch = scanner.header();
+                    batch != null && batch.nextOffset() <= nextOffset;
+                    batch = scanner.header()) {
+                scanner.advance(batch);
+            }
+            soundTail = new IndexEntry(scanner.offset(), scanner.position(), 0);
+        }
+        return scanner;
+    }
+
+    private static BatchScanner scan(DiskFile own, int position, long offset) throws IOException {
+        return new BatchScanner(own, position, offset, own.size(), BatchScanner.BULK_WINDOW_BYTES);
     }
 
     /**
@@ -102,6 +142,7 @@ public final class SegmentCopy {
      * the batch that holds the log's start. The copy then begins there.
      */
     public void add(ByteBuffer batches) throws IOException {
+        Batches.trimTo(batches, nextOffset);
         RecordBatch first = Batches.in(batches).getFirst();
         if (nextOffset <= logStart
                 && first.baseOffset() != nextOffset
@@ -115,6 +156,9 @@ public final class SegmentCopy {
         try (DiskFile copy = disk.open(file, Disk.Mode.CREATE)) {
             copy.truncate(sizeBytes);
             for (RecordBatch batch : Batches.check(batches, nextOffset)) {
+                if (batch.isFiller() && batch.baseOffset() < endOffset && endOffset < batch.nextOffset()) {
+                    batch.span(batch.baseOffset(), endOffset);
+                }
                 if (batch.nextOffset() <= endOffset) {
                     write(copy, batch);
                 }
@@ -126,6 +170,9 @@ public final class SegmentCopy {
     }
 
     private void write(DiskFile copy, RecordBatch batch) throws IOException {
+        if (sizeBytes + batch.sizeInBytes() > Integer.MAX_VALUE) {
+            throw new IOException("the records do not fit one segment until the peers have compacted them");
+        }
         copy.write(batch.buffer(), sizeBytes);
         sizeBytes += batch.sizeInBytes();
         nextOffset = batch.nextOffset();

@@ -120,7 +120,7 @@ final class SegmentIndex {
             }
         }
         Found found = search(now.stored(), isBefore);
-        if (found.metDamage()) {
+        if (found.metDamage() && !file.isRetired()) {
             rebuild();
             return search(now.stored(), isBefore);
         }

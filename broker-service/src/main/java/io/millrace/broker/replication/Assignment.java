@@ -1,5 +1,7 @@
 package io.millrace.broker.replication;
 
+import org.jspecify.annotations.Nullable;
+import io.millrace.broker.log.CompactionPolicy;
 import io.millrace.broker.log.LogPolicy;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Proposal;
@@ -7,12 +9,19 @@ import io.millrace.v1.Durability;
 import io.millrace.v1.TopicSpec;
 
 /** What one version of the metadata says of a partition. */
-record Assignment(long metadataVersion, PartitionRecord partition, LogPolicy policy, boolean fsync, int minInSync) {
+record Assignment(
+        long metadataVersion,
+        PartitionRecord partition,
+        LogPolicy policy,
+        @Nullable CompactionPolicy compaction,
+        boolean fsync,
+        int minInSync) {
     static Assignment of(long metadataVersion, TopicSpec spec, PartitionRecord partition) {
         return new Assignment(
                 metadataVersion,
                 partition,
                 LogPolicy.of(spec),
+                CompactionPolicy.of(spec),
                 spec.getDurability() == Durability.DURABILITY_FSYNC,
                 Math.min(spec.getMinInSyncReplicas(), partition.getReplicasCount()));
     }

@@ -1,5 +1,6 @@
 package io.millrace.broker.replication;
 
+import io.millrace.broker.log.Batches;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.millrace.base.Invariant;
@@ -62,6 +63,7 @@ final class Feed {
         long caughtUpAt = Long.MAX_VALUE;
         long sentWatermark = -1;
         long sentStart = -1;
+        long sentHorizon;
         boolean reading;
         boolean newsDue;
 
@@ -162,7 +164,7 @@ final class Feed {
         }
     }
 
-    /** Sends what the follower lacks: batches, or else news of the high watermark and the log's start. */
+    /** Sends what the follower lacks: batches, or else news of the high watermark, the log's start and the horizon. */
     void sendMore() {
         Session now = session;
         if (now == null || now.progress == null) {
@@ -182,7 +184,9 @@ final class Feed {
     }
 
     private boolean hasNews(Session now) {
-        return now.sentWatermark < log.committedOffset() || now.sentStart < log.startOffset();
+        return now.sentWatermark < log.committedOffset()
+                || now.sentStart < log.startOffset()
+                || now.sentHorizon < log.compaction().horizon();
     }
 
     private void invite() {
@@ -200,6 +204,7 @@ final class Feed {
         Invitation.Builder invitation = Invitation.newBuilder()
                 .addAllEpochs(history.starts())
                 .setLogStartOffset(first)
+                .setCompactionHorizon(log.compaction().horizon())
                 .addAllEarlierProducers(log.producersBelow(first));
         link.send(
                 LeaderMessage.newBuilder()
@@ -307,6 +312,8 @@ final class Feed {
             }
             return;
         }
+        // The follower's log may end among offsets that compaction has joined here.
+        Batches.trimTo(batches, now.sentOffset);
         long pauseMs = isMoving() ? replica.neighbours.moveThrottle().pauseAfter(batches.remaining()) : 0;
         link.window().release(READ_BYTES - batches.remaining());
         push(now, batches, nextOffset);
@@ -325,10 +332,12 @@ final class Feed {
         now.sentOffset = nextOffset;
         now.sentWatermark = log.committedOffset();
         now.sentStart = log.startOffset();
+        now.sentHorizon = log.compaction().horizon();
         Push.Builder push = Push.newBuilder()
                 .setBatches(bytes)
                 .setHighWatermark(now.sentWatermark)
-                .setLogStartOffset(now.sentStart);
+                .setLogStartOffset(now.sentStart)
+                .setCompactionHorizon(now.sentHorizon);
         link.send(LeaderMessage.newBuilder().setSession(now.id).setPush(push).build(), replica.loop);
     }
 }

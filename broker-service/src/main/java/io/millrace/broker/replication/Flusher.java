@@ -1,5 +1,6 @@
 package io.millrace.broker.replication;
 
+import io.millrace.broker.log.SegmentSwap;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.Flush;
@@ -39,6 +40,9 @@ final class Flusher {
     private boolean running;
     private boolean ended;
     private @Nullable Runnable whenFinished;
+    private @Nullable Installation waiting;
+
+    private record Installation(SegmentSwap swap, Runnable then) {}
 
     Flusher(Log log, Loop loop, Storage storage, Runnable progressed, Consumer<IOException> failed) {
         this.log = log;
@@ -58,6 +62,12 @@ final class Flusher {
         startIfDue();
     }
 
+    /** Has the next flush try to put a compacted segment in place, and runs {@code then} whatever comes of it. */
+    void install(SegmentSwap swap, Runnable then) {
+        waiting = new Installation(swap, then);
+        startIfDue();
+    }
+
     /** Runs one last flush with a checkpoint, unless one has failed, and then {@code then}. */
     void finish(Runnable then) {
         whenFinished = then;
@@ -72,6 +82,7 @@ final class Flusher {
     /** Starts no further flush. */
     void giveUp() {
         ended = true;
+        report(takeWaiting());
     }
 
     void startIfDue() {
@@ -81,6 +92,7 @@ final class Flusher {
         Runnable finished = whenFinished;
         if (ended) {
             whenFinished = null;
+            report(takeWaiting());
             if (finished != null) {
                 finished.run();
             }
@@ -96,10 +108,23 @@ final class Flusher {
             start(true);
         } else if (nowMs >= retryAtMs
                 && (checkpoint
+                        || waiting != null
                         || wantedOffset > log.flushedOffset()
                         || wantedStart > log.startOffset()
                         || log.hasExpiredSegments())) {
             start(checkpoint);
+        }
+    }
+
+    private @Nullable Installation takeWaiting() {
+        Installation taken = waiting;
+        waiting = null;
+        return taken;
+    }
+
+    private void report(@Nullable Installation installation) {
+        if (installation != null) {
+            loop.execute(installation.then());
         }
     }
 
@@ -109,7 +134,10 @@ final class Flusher {
         if (checkpoint) {
             checkpointDueMs = NEVER;
         }
-        Flush flush = log.beginFlush(checkpoint, wantedStart);
+        // Retention goes first, as it may make the room that a swap needs.
+        Installation installation = ended || wantedStart > log.startOffset() ? null : takeWaiting();
+        Flush flush =
+                installation == null ? log.beginFlush(checkpoint, wantedStart) : log.beginFlush(installation.swap());
         loop.offload(
                 storage.flushWorkers(),
                 flush::run,
@@ -122,6 +150,7 @@ final class Flusher {
                     }
                     progressed.run();
                     running = false;
+                    report(installation);
                     startIfDue();
                 },
                 failure -> {
@@ -135,6 +164,7 @@ final class Flusher {
                         failed.accept(failure);
                     }
                     running = false;
+                    report(installation);
                     startIfDue();
                 });
     }

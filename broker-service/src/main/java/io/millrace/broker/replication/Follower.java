@@ -90,27 +90,37 @@ final class Follower implements Role {
         OptionalLong agreed = mine.agreementWith(new EpochHistory(invitation.getEpochsList()), log.endOffset());
         long first = invitation.getLogStartOffset();
         long offset = Math.max(first, agreed.orElse(first));
-        boolean keepsPrefix = agreed.isPresent() && agreed.getAsLong() >= Math.max(first, log.startOffset());
-        if (offset == log.endOffset() && (keepsPrefix || mine.starts().isEmpty())) {
+        boolean agrees = agreed.isPresent() && agreed.getAsLong() >= Math.max(first, log.startOffset());
+        boolean continues = log.compaction().canContinueAt(offset, invitation.getCompactionHorizon());
+        if (offset == log.endOffset() && continues && (agrees || mine.starts().isEmpty())) {
             return null;
         }
+        boolean keepsPrefix = agrees && continues;
+        long end = agrees && !continues ? first : offset;
         LOG.log(
                 Logger.Level.INFO,
-                (keepsPrefix ? "Truncating " : "Restarting ") + replica.name + " at offset " + offset + " to follow its"
+                (keepsPrefix ? "Truncating " : "Restarting ") + replica.name + " at offset " + end + " to follow its"
                         + " leader; it ended at " + log.endOffset());
         return new Correction(
-                keepsPrefix
-                        ? closing -> {
-                            int position = closing.reader().positionOf(offset);
-                            closing.closeForSurgery().truncate(offset, position);
-                        }
-                        : closing -> closing.closeForSurgery()
-                                .restartAt(offset, invitation.getEpochsList(), invitation.getEarlierProducersList()),
-                offset);
+                closing -> {
+                    int position = keepsPrefix ? closing.reader().positionOf(end) : -1;
+                    if (position >= 0) {
+                        closing.closeForSurgery().truncate(end, position);
+                    } else {
+                        closing.closeForSurgery()
+                                .restartAt(
+                                        keepsPrefix ? first : end,
+                                        invitation.getEpochsList(),
+                                        invitation.getEarlierProducersList());
+                    }
+                },
+                end);
     }
 
     private void open(SessionId id, Invitation invitation, InboundStream stream) {
         replica.lastSession = id.getNumber();
+        replica.leaderHorizon = invitation.getCompactionHorizon();
+        log.compaction().continueFrom(replica.leaderHorizon);
         Session opened =
                 new Session(id, stream, invitation.getEpochsList().getLast().getOffset(), progress());
         session = opened;
@@ -139,6 +149,7 @@ final class Follower implements Role {
         }
         log.commit(push.getHighWatermark());
         now.leaderStart = push.getLogStartOffset();
+        replica.leaderHorizon = push.getCompactionHorizon();
         if (markEpoch(now)) {
             review();
         }
@@ -190,8 +201,12 @@ final class Follower implements Role {
         boolean flushes = assignment.fsync() || assignment.isNewCopy(replica.neighbours.self());
         replica.stored.flusher().flushUpTo(flushes ? log.endOffset() : 0);
         showReaders(now, assignment.isInSync(replica.neighbours.self()));
+        if (replica.leaderHorizon > log.compaction().horizon()) {
+            log.compaction().othersPassed(replica.leaderHorizon);
+        }
         Progress progress = progress();
         boolean worthSending = progress.getLogStartOffset() > now.reported.getLogStartOffset()
+                || progress.getCompactedOffset() != now.reported.getCompactedOffset()
                 || progress.getFlushedOffset() > now.reported.getFlushedOffset()
                 || (!assignment.fsync() && progress.getLogEndOffset() > now.reported.getLogEndOffset());
         if (worthSending) {
@@ -218,13 +233,17 @@ final class Follower implements Role {
                 .setLogEndOffset(log.endOffset())
                 .setFlushedOffset(log.flushedOffset())
                 .setLogStartOffset(log.startOffset())
+                .setCompactedOffset(log.compaction().passedOffset())
                 .build();
     }
 
     @Override
     public void tend() {
         replica.stored.flusher().startIfDue();
-        if (replica.stored.isUnfit()) {
+        if (replica.stored.isUnfit()
+                || (session != null
+                        && session.reported.getCompactedOffset()
+                                != log.compaction().passedOffset())) {
             review();
         }
     }

@@ -58,6 +58,8 @@ final class Leader implements Role {
         history = log.reader().epochs().withBatch(epoch, log.endOffset());
         epochStart = history.starts().getLast().getOffset();
         highWatermark = HighWatermark.ofLeader(epoch, log.committedOffset(), epochStart);
+        // What follows the end is written here, and nothing is known of it.
+        log.compaction().continueFrom(0);
     }
 
     HighWatermark highWatermark() {
@@ -138,6 +140,7 @@ final class Leader implements Role {
     public void tend() {
         replica.stored.flusher().startLogAt(log.retainedStart(replica.assignment.policy(), log.committedOffset()));
         log.reader().firstDamage().ifPresent(this::dropIfDeleted);
+        raiseHorizon();
         advance();
         // No peer can mend a record that was never committed, but a successor can do without it.
         if (!replica.proposer.isPending()
@@ -149,6 +152,16 @@ final class Leader implements Role {
                 && !resign()) {
             replica.withdraw();
         }
+    }
+
+    /** Every assigned replica counts, in sync or not, and one that is not heard from holds the horizon where it is. */
+    private void raiseHorizon() {
+        long passed = Long.MAX_VALUE;
+        for (Feed feed : feeds.values()) {
+            Progress progress = feed.progress();
+            passed = Math.min(passed, progress == null ? 0 : progress.getCompactedOffset());
+        }
+        log.compaction().othersPassed(passed);
     }
 
     /** Records that were deleted while this replica was away are on no peer to mend them from, and need no mending. */

@@ -25,6 +25,10 @@ final class Repairs {
         this.replica = replica;
     }
 
+    boolean isUnderWay() {
+        return dueMs == Long.MAX_VALUE;
+    }
+
     void startIfDue(Consumer<SegmentCopy> copied) {
         Damage damage = replica.stored.reader().firstDamage().orElse(null);
         if (damage == null || replica.nowMs() < dueMs) {
@@ -40,6 +44,12 @@ final class Repairs {
     }
 
     void readForPeer(long offset, int maxBytes, Consumer<ByteBuffer> answer) {
+        if (replica.assignment.compaction() != null
+                && replica.stored.log().compaction().cleanOffset() < replica.leaderHorizon) {
+            // This log may hold values whose tombstones the peer has dropped. It is compacted at once.
+            answer.accept(ByteBuffer.allocate(0));
+            return;
+        }
         LogReader reader = replica.stored.reader();
         long limit = reader.endOffset();
         AtomicReference<ByteBuffer> batches = new AtomicReference<>(ByteBuffer.allocate(0));

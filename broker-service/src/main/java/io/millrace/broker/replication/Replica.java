@@ -30,6 +30,7 @@ public final class Replica {
     private final ReplicaContext context;
     private final Traffic traffic;
     private final Repairs repairs;
+    private final Compactor compactor;
     // Null during surgery on the log, and once it is closed.
     private @Nullable Role role;
     // An invitation that came before its epoch's metadata, or that the log is being corrected for.
@@ -55,6 +56,7 @@ public final class Replica {
         context =
                 new ReplicaContext(parts.name(), parts.loop(), parts.storage(), parts.neighbours(), stored, assignment);
         repairs = new Repairs(context);
+        compactor = new Compactor(context);
         repairable = assignment.partition().getReplicasCount() > 1;
     }
 
@@ -215,6 +217,7 @@ public final class Replica {
             producerCount = context.stored.log().expireProducers(producerAllowance);
             now.tend();
             repair(now);
+            compactor.tend(now.equals(role) && !repairs.isUnderWay());
         }
         withdrawIfUnfit();
     }
@@ -237,12 +240,12 @@ public final class Replica {
     }
 
     private void closeLog(MillraceException why, CompletableFuture<Boolean> durable) {
-        context.stored.close(() -> {
+        compactor.stop(() -> context.stored.close(() -> {
             endRole(why);
             context.highWatermark = HighWatermark.closed(why);
             releaseHeldBack();
             durable.complete(context.stored.failure() == null);
-        });
+        }));
     }
 
     private MillraceException refusal() {
@@ -328,17 +331,18 @@ public final class Replica {
     private void operate(ReplicaLog.Surgery surgery, long committedAfter) {
         endRole(notLeader(context.name));
         surgeryBeganMs = context.nowMs();
-        context.stored.operate(surgery, context.assignment.leaderEpoch(), committedAfter, () -> {
+        Runnable done = () -> {
             if (closeAfterSurgery != null) {
                 closeAfterSurgery.run();
             } else {
                 takeRole();
             }
-        });
+        };
+        compactor.stop(() -> context.stored.operate(surgery, context.assignment.leaderEpoch(), committedAfter, done));
     }
 
     private void repair(Role now) {
-        if (repairable && now.agreesWithLeader()) {
+        if (repairable && now.agreesWithLeader() && !compactor.isRunning()) {
             LogReader damaged = log();
             repairs.startIfDue(copy -> {
                 // In another role, or after retention, the copy may no longer be this log's segment.

@@ -1,5 +1,11 @@
 package io.millrace.broker.server;
 
+import java.util.function.ToLongFunction;
+import java.util.function.Predicate;
+import io.millrace.v1.TopicSpec;
+import io.millrace.broker.replication.CompactionBudget;
+import io.millrace.broker.log.LogReader;
+import io.millrace.api.Cleanups;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -57,6 +63,15 @@ final class BrokerMeters {
                         .count());
         gauge("millrace.disk.usable.bytes", "Free space on the volume", none, node.space()::usableBytes);
         gauge("millrace.open.calls", "Streams and fetches that are open", none, door::openCalls);
+        CompactionBudget compaction = node.compaction();
+        counter("millrace.compaction.passes", "Passes of compaction that finished", none, compaction.passes());
+        counter("millrace.compaction.failures", "Passes of compaction that failed", none, compaction.failures());
+        counter("millrace.compaction.saved.bytes", "Bytes that compaction freed", none, compaction.savedBytes());
+        gauge(
+                "millrace.compaction.due.partitions",
+                "Partitions that are being compacted or wait for their turn",
+                none,
+                compaction::duePartitions);
     }
 
     /** Follows topics as they come and go. Call it from one thread. */
@@ -95,16 +110,23 @@ final class BrokerMeters {
                         "Bytes of batches read",
                         tags,
                         topic.traffic().fetchedBytes()),
-                gauge("millrace.log.size.bytes", "Bytes in the topic's segments", tags, () -> sizeOf(id)));
+                gauge(
+                        "millrace.log.size.bytes",
+                        "Bytes in the topic's segments",
+                        tags,
+                        () -> sum(id, _ -> true, LogReader::sizeBytes)),
+                gauge(
+                        "millrace.log.uncompacted.bytes",
+                        "Bytes in a compacted topic's segments that compaction has yet to look at",
+                        tags,
+                        () -> sum(id, Cleanups::compacts, LogReader::uncompactedBytes)));
     }
 
-    private long sizeOf(String topicId) {
+    private long sum(String topicId, Predicate<TopicSpec> counts, ToLongFunction<LogReader> bytes) {
         LocalTopic topic = replicas.state().topics().get(topicId);
-        return topic == null
+        return topic == null || !counts.test(topic.image().spec())
                 ? 0
-                : topic.replicas()
-                        .mapToLong(replica -> replica.log().sizeBytes())
-                        .sum();
+                : topic.replicas().map(Replica::log).mapToLong(bytes).sum();
     }
 
     private long partitions() {

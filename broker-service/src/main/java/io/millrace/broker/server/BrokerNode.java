@@ -1,5 +1,6 @@
 package io.millrace.broker.server;
 
+import io.millrace.broker.replication.CompactionBudget;
 import com.google.common.net.HostAndPort;
 import io.millrace.api.Features;
 import io.millrace.base.Clock;
@@ -49,6 +50,7 @@ final class BrokerNode {
     private final Volume volume;
     private final BrokerRecord record;
     private final DiskSpace space;
+    private final CompactionBudget compaction;
     private final Replicas replicas;
     private final Membership membership;
     private final Core core;
@@ -83,12 +85,14 @@ final class BrokerNode {
         List<Loop> shards = IntStream.range(0, Math.max(1, Node.CORES / 2))
                 .mapToObj(i -> Node.loop("partitions-" + i))
                 .toList();
+        compaction = new CompactionBudget(Clock.SYSTEM, options.compactionMemory(), options.compactionRate);
         Storage storage = new Storage(
                 new OpenFiles(disk, MAX_IDLE_FILES),
                 space,
                 Clock.SYSTEM,
                 Node.pool("flush", 8),
-                Node.pool("catch-up", 2));
+                Node.pool("catch-up", 3),
+                compaction);
         PeerStreams streams = peers.toBrokers();
         Peers others = new Peers(
                 streams.replication(), this::readPeer, options.brokerId(), record.getIncarnation(), options.moveRate);
@@ -146,6 +150,10 @@ final class BrokerNode {
 
     Replicas replicas() {
         return replicas;
+    }
+
+    CompactionBudget compaction() {
+        return compaction;
     }
 
     DiskSpace space() {

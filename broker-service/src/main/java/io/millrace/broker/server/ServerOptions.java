@@ -145,6 +145,22 @@ public final class ServerOptions {
     long moveRate;
 
     @Option(
+            names = "--compaction-rate",
+            paramLabel = "SIZE",
+            defaultValue = "${env:MILLRACE_COMPACTION_RATE:-100Mi}",
+            converter = Rate.class,
+            description = "How much compaction reads and writes each second. Default: 100Mi.")
+    long compactionRate;
+
+    @Option(
+            names = "--compaction-memory",
+            paramLabel = "SIZE",
+            defaultValue = "${env:MILLRACE_COMPACTION_MEMORY:-128Mi}",
+            converter = Memory.class,
+            description = "The memory for the keys of one pass of compaction, up to a quarter of the heap. Default: 128Mi.")
+    long compactionMemory;
+
+    @Option(
             names = "--rebuild-after",
             paramLabel = "DURATION",
             defaultValue = "${env:MILLRACE_REBUILD_AFTER:-15m}",
@@ -171,6 +187,10 @@ public final class ServerOptions {
 
     private static int ordinal(String podName) {
         return Integer.parseInt(podName.substring(podName.lastIndexOf('-') + 1));
+    }
+
+    long compactionMemory() {
+        return Math.min(compactionMemory, Runtime.getRuntime().maxMemory() / 4);
     }
 
     boolean runsBroker() {
@@ -302,6 +322,17 @@ public final class ServerOptions {
             long bytes = new Size().convert(text);
             if (bytes < 1024) {
                 throw new TypeConversionException(Text.quote(text) + " is too slow; the least is 1Ki");
+            }
+            return bytes;
+        }
+    }
+
+    static final class Memory implements ITypeConverter<Long> {
+        @Override
+        public Long convert(String text) {
+            long bytes = new Size().convert(text);
+            if (bytes < 1024) {
+                throw new TypeConversionException(Text.quote(text) + " is too little; the least is 1Ki");
             }
             return bytes;
         }

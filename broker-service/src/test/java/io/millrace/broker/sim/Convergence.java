@@ -1,5 +1,8 @@
 package io.millrace.broker.sim;
 
+import java.util.function.Consumer;
+import java.util.TreeMap;
+import java.util.ArrayList;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Batches;
 import io.millrace.broker.log.LogReader;
@@ -23,7 +26,10 @@ final class Convergence {
         this.cluster = cluster;
     }
 
-    /** Waits for whole ISRs, finished moves, satisfied clients, and identical replicas with every committed record. */
+    /**
+     * Waits for whole ISRs, finished moves, satisfied clients, and replicas with every committed record, which are
+     * identical but for what compaction may remove.
+     */
     static void await(SimulatedCluster cluster, List<Client> clients) {
         Convergence goal = new Convergence(cluster);
         List<PartitionHistory> partitions = cluster.history.partitions();
@@ -34,6 +40,22 @@ final class Convergence {
                         .or(() -> first(clients, Client::unfinished))
                         .or(() -> first(partitions, goal::laggingReplica))
                         .or(() -> first(partitions, goal::unreadableReplica)));
+    }
+
+    /** Waits until no replica of these partitions holds a replaced record or a tombstone. */
+    static void awaitCompacted(SimulatedCluster cluster, List<PartitionHistory> partitions) {
+        Convergence goal = new Convergence(cluster);
+        // Reading every replica after each step would take most of the run.
+        for (long waitedMs = 0; ; waitedMs += 2_000) {
+            Optional<String> left = first(partitions, goal::uncompactedReplica);
+            if (left.isEmpty()) {
+                return;
+            }
+            if (waitedMs > SimulatedCluster.PATIENCE_MS) {
+                throw cluster.world.violation(left.get());
+            }
+            cluster.world.advance(2_000);
+        }
     }
 
     /** Asks all, because asking a client also urges it on. */
@@ -83,25 +105,63 @@ final class Convergence {
 
     private Optional<String> unreadableReplica(PartitionHistory partition) {
         Map<Long, ByteBuffer> batches = new HashMap<>();
-        return first(partition.record().getReplicasList(), id -> {
-            BrokerHost broker = cluster.broker(id);
-            LogReader log = broker.replica(partition).orElseThrow().log();
-            for (long offset = log.startOffset(); offset < log.endOffset(); ) {
-                ReadResult result = read(log, offset);
-                if (!(result instanceof ReadResult.Data data)) {
-                    return Optional.of(broker + " cannot read " + partition.describe() + ": " + result);
-                }
-                partition.shown(data.batches(), partition.record().getLeaderEpoch(), broker.toString());
-                for (RecordBatch batch : Batches.in(data.batches())) {
-                    if (!batches.computeIfAbsent(batch.baseOffset(), _ -> batch.buffer())
-                            .equals(batch.buffer())) {
+        return first(
+                partition.record().getReplicasList(),
+                id -> readAll(partition, id, batch -> {
+                    if (!batch.isThinned()
+                            && !batches.computeIfAbsent(batch.baseOffset(), _ -> batch.buffer())
+                                    .equals(batch.buffer())) {
                         throw partition.violation("has replicas that differ at offset " + batch.baseOffset());
                     }
-                }
-                offset = data.nextOffset();
+                }));
+    }
+
+    private Optional<String> uncompactedReplica(PartitionHistory partition) {
+        return laggingReplica(partition)
+                .or(() -> first(partition.record().getReplicasList(), id -> {
+                    List<String> left = new ArrayList<>();
+                    return readAll(
+                                    partition,
+                                    id,
+                                    batch -> Values.byOffset(batch).forEach((offset, value) -> {
+                                        if (Values.isTombstone(value) || !partition.isLastOfItsKey(offset)) {
+                                            left.add(value + " at offset " + offset);
+                                        }
+                                    }))
+                            .or(() -> left.stream()
+                                    .findFirst()
+                                    .map(record -> "broker " + id + " keeps " + record + " of " + partition.describe()));
+                }));
+    }
+
+    /** Checks a whole replica against the history, or returns why it cannot be read. */
+    private Optional<String> readAll(PartitionHistory partition, int id, Consumer<RecordBatch> each) {
+        BrokerHost broker = cluster.broker(id);
+        LogReader log = broker.replica(partition).orElseThrow().log();
+        Map<String, Long> lastByKey = new TreeMap<>();
+        for (long offset = log.startOffset(); offset < log.endOffset(); ) {
+            ReadResult result = read(log, offset);
+            if (!(result instanceof ReadResult.Data data)) {
+                return Optional.of(broker + " cannot read " + partition.describe() + ": " + result);
             }
-            return Optional.empty();
-        });
+            partition.shown(data.batches(), partition.record().getLeaderEpoch(), broker.toString());
+            for (RecordBatch batch : Batches.in(data.batches())) {
+                each.accept(batch);
+                Values.byOffset(batch).tailMap(log.startOffset()).forEach((at, value) -> {
+                    if (Values.keyOf(value) != null) {
+                        lastByKey.put(Values.keyOf(value), at);
+                    }
+                });
+            }
+            offset = data.nextOffset();
+        }
+        for (long offset : lastByKey.values()) {
+            if (!partition.isLastOfItsKey(offset)
+                    && !Values.isTombstone(partition.at(offset).value())) {
+                throw partition.violation("has brought back " + partition.at(offset) + " on " + broker);
+            }
+        }
+        return Optional.empty();
     }
 
     private ReadResult read(LogReader log, long offset) {

@@ -59,7 +59,7 @@ final class IdempotentWriter implements Client {
         if (window.size() < Limits.REMEMBERED_BATCHES) {
             Batch batch = new Batch();
             batch.number = written++;
-            batch.values = Values.unique(world, name, batch.number);
+            batch.values = Values.unique(world, partition, name, batch.number);
             batch.sequence = nextSequence;
             nextSequence += batch.values.size();
             window.add(batch);

@@ -1,5 +1,7 @@
 package io.millrace.broker.sim;
 
+import io.millrace.v1.Cleanup;
+import io.millrace.api.Cleanups;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.AppendResult;
 import io.millrace.broker.log.Batches;
@@ -27,6 +29,7 @@ final class PartitionHistory {
     // By offset, and null where nothing has been seen.
     private final List<Committed> records = new ArrayList<>();
     private final Map<String, Long> offsets = new HashMap<>();
+    private final Map<String, Long> lastOffsetByKey = new HashMap<>();
     private final Set<String> refused = new HashSet<>();
     private final Map<Integer, String> leaders = new HashMap<>();
     private final NavigableMap<Integer, Long> latestByEpoch = new TreeMap<>();
@@ -63,6 +66,15 @@ final class PartitionHistory {
         return spec.getDurability() == Durability.DURABILITY_FSYNC;
     }
 
+    boolean isCompacted() {
+        return Cleanups.compacts(spec);
+    }
+
+    /** Whether no later record is known to have the key of the one at this offset. */
+    boolean isLastOfItsKey(long offset) {
+        return lastOffsetByKey.getOrDefault(Values.keyOf(at(offset).value()), offset) == offset;
+    }
+
     long committedEnd() {
         return records.size();
     }
@@ -77,8 +89,8 @@ final class PartitionHistory {
     }
 
     void startsAt(long offset, String replica) {
-        boolean expires =
-                spec.getRetention().getBytes() > 0 || spec.getRetention().getTimeMs() < 3_600_000;
+        boolean expires = spec.getCleanupList().contains(Cleanup.CLEANUP_DELETE)
+                && (spec.getRetention().getBytes() > 0 || spec.getRetention().getTimeMs() < 3_600_000);
         long removable = expires ? committedEnd() : deletedBelow;
         if (offset > removable) {
             throw violation(
@@ -96,6 +108,8 @@ final class PartitionHistory {
         while (records.size() > offset) {
             offsets.remove(records.removeLast().value());
         }
+        lastOffsetByKey.clear();
+        offsets.forEach(this::noteKey);
         latestByEpoch.clear();
         acknowledgedByWriter.clear();
     }
@@ -143,10 +157,32 @@ final class PartitionHistory {
             if (!batch.checksumMatches()) {
                 throw violation("showed " + witness + " a garbled batch at offset " + batch.baseOffset());
             }
-            long offset = batch.baseOffset();
-            for (String value : Values.in(batch)) {
-                committed(offset++, new Committed(value, batch.leaderEpoch(), epoch), witness);
+            Map<Long, String> values = Values.byOffset(batch);
+            for (long offset = batch.baseOffset(); offset < batch.nextOffset(); offset++) {
+                if (values.containsKey(offset)) {
+                    committed(offset, new Committed(values.get(offset), batch.leaderEpoch(), epoch), witness);
+                } else {
+                    removed(offset, batch.leaderEpoch(), witness);
+                }
             }
+        }
+    }
+
+    private void removed(long offset, int writtenInEpoch, String witness) {
+        Committed known = at(offset);
+        if (known == null || offset < removedBelow) {
+            return;
+        }
+        boolean mayGo = isCompacted() && (!isLastOfItsKey(offset) || Values.isTombstone(known.value()));
+        if (!mayGo || known.writtenInEpoch() != writtenInEpoch) {
+            throw violation("showed " + witness + " offset " + offset + " as compacted away in epoch " + writtenInEpoch
+                    + ", but it is " + known);
+        }
+    }
+
+    private void noteKey(String value, long offset) {
+        if (Values.keyOf(value) != null) {
+            lastOffsetByKey.merge(Values.keyOf(value), offset, Math::max);
         }
     }
 
@@ -198,6 +234,7 @@ final class PartitionHistory {
             records.add(null);
         }
         records.set((int) offset, seen);
+        noteKey(seen.value(), offset);
     }
 
     AssertionError violation(String what) {

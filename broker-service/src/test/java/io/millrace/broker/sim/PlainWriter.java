@@ -41,7 +41,7 @@ final class PlainWriter implements Client {
         }
         RunningBroker asked = broker;
         long number = written++;
-        List<String> values = Values.unique(world, name, number);
+        List<String> values = Values.unique(world, partition, name, number);
         Acks acks = mixesAcks && world.oneIn(2) ? Acks.ACKS_LEADER : Acks.ACKS_ALL;
         outstanding++;
         asked.write(

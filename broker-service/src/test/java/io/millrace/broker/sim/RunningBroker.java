@@ -1,5 +1,6 @@
 package io.millrace.broker.sim;
 
+import io.millrace.broker.replication.CompactionBudget;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.base.Uuids;
@@ -107,7 +108,9 @@ final class RunningBroker {
                                 space,
                                 process,
                                 around.flushWorkers(),
-                                process.newPool()),
+                                process.newPool(),
+                                // A key map of a few keys, so that most segments take several passes.
+                                new CompactionBudget(process, 100L << (2 * (id % 3)), 200_000)),
                         new Peers(replication, this::readFromPeer, id, incarnation, options.moveBytesPerSecond()),
                         around.fatal()::accept),
                 volume);

@@ -1,5 +1,6 @@
 package io.millrace.broker.sim;
 
+import io.millrace.v1.Cleanup;
 import io.millrace.controller.Controller;
 import io.millrace.v1.Durability;
 import io.millrace.v1.TimestampType;
@@ -18,6 +19,7 @@ final class Simulation {
     private final SplittableRandom random;
     private final SimulatedCluster cluster;
     private final List<Client> clients = new ArrayList<>();
+    private final List<PartitionHistory> compacted = new ArrayList<>();
     private boolean loaded = true;
 
     private Simulation(World world) {
@@ -76,6 +78,7 @@ final class Simulation {
         Convergence.await(cluster, clients);
         clients.forEach(Client::act);
         Convergence.await(cluster, clients);
+        Convergence.awaitCompacted(cluster, compacted);
         return cluster.history.partitions().stream()
                 .mapToLong(PartitionHistory::committedEnd)
                 .sum();
@@ -98,10 +101,24 @@ final class Simulation {
             case 1 -> spec.getRetentionBuilder().setTimeMs(world.spread(3_000, 20_000));
             default -> {}
         }
+        if (world.oneIn(3) || Boolean.getBoolean("millrace.compacted")) {
+            spec.addCleanup(Cleanup.CLEANUP_COMPACT);
+            if (world.oneIn(2)) {
+                spec.addCleanup(Cleanup.CLEANUP_DELETE);
+            }
+            long maxLagMs = world.spread(500, 15_000);
+            spec.getCompactionBuilder()
+                    .setMaxLagMs(maxLagMs)
+                    .setMinLagMs(world.oneIn(4) ? random.nextLong(maxLagMs) : 0)
+                    .setTombstoneRetentionMs(world.oneIn(2) ? 0 : world.spread(100, 5_000));
+        }
         return spec.build();
     }
 
     private void addClients(PartitionHistory partition) {
+        if (partition.isCompacted()) {
+            compacted.add(partition);
+        }
         clients.add(new IdempotentWriter(cluster, partition, "direct" + clients.size(), true));
         if (world.oneIn(2)) {
             clients.add(new IdempotentWriter(cluster, partition, "packed" + clients.size(), world.oneIn(2)));

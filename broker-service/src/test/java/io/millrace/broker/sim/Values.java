@@ -1,39 +1,77 @@
 package io.millrace.broker.sim;
 
+import java.util.TreeMap;
+import java.util.SortedMap;
+import io.millrace.v1.Header;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.batch.BatchBuilder;
 import io.millrace.batch.Compression;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Turns the texts that tests write into batches, and back. */
+/**
+ * Turns the texts that tests write into batches, and back. A text {@code key=...} has that key, and {@code key!...} is its
+ * tombstone.
+ */
 final class Values {
     private Values() {}
 
     static BatchBuilder batchOf(List<String> values) {
         BatchBuilder builder = new BatchBuilder(Compression.NONE, 64);
         for (String value : values) {
-            builder.tryAppend(1, (byte[]) null, value.getBytes(UTF_8), List.of(), Integer.MAX_VALUE);
+            String key = keyOf(value);
+            // A tombstone has only a header to say which write it is.
+            List<Header> headers = isTombstone(value)
+                    ? List.of(Header.newBuilder().setKey(value).build())
+                    : List.of();
+            builder.tryAppend(
+                    1,
+                    key == null ? null : key.getBytes(UTF_8),
+                    isTombstone(value) ? null : value.getBytes(UTF_8),
+                    headers,
+                    Integer.MAX_VALUE);
         }
         return builder;
     }
 
+    /** Returns null for a text without a key. */
+    static String keyOf(String value) {
+        int end = Math.max(value.indexOf('='), value.indexOf('!'));
+        return end < 0 ? null : value.substring(0, end);
+    }
+
+    static boolean isTombstone(String value) {
+        return value.contains("!");
+    }
+
     static List<String> in(RecordBatch batch) {
-        List<String> values = new ArrayList<>();
+        return List.copyOf(byOffset(batch).values());
+    }
+
+    static SortedMap<Long, String> byOffset(RecordBatch batch) {
+        SortedMap<Long, String> values = new TreeMap<>();
         for (RecordCursor record = batch.records(); record.next(); ) {
-            values.add(new String(record.array(), record.valueStart(), record.valueLength(), UTF_8));
+            values.put(
+                    record.offset(),
+                    record.valueLength() < 0 && record.nextHeader()
+                            ? new String(record.array(), record.headerKeyStart(), record.headerKeyLength(), UTF_8)
+                            : new String(record.array(), record.valueStart(), record.valueLength(), UTF_8));
         }
         return values;
     }
 
     /** Returns one to three values that no other write has. */
-    static List<String> unique(World world, String writer, long number) {
+    static List<String> unique(World world, PartitionHistory partition, String writer, long number) {
         return IntStream.rangeClosed(0, world.random.nextInt(3))
-                .mapToObj(i -> writer + "-" + number + "." + i)
+                .mapToObj(i -> (partition.isCompacted() ? anyKey(world, partition) : "") + writer + "-" + number + "." + i)
                 .toList();
+    }
+
+    /** The keys drift, so that a value which wrongly comes back is not hidden by a later write. */
+    private static String anyKey(World world, PartitionHistory partition) {
+        return "k" + (partition.committedEnd() / 5 + world.random.nextInt(10)) + (world.oneIn(3) ? "!" : "=");
     }
 }

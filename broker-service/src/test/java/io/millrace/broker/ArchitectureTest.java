@@ -25,6 +25,8 @@ class ArchitectureTest {
         "..broker.replication..",
         "..broker.cluster..",
         "..broker.routing..",
+        "..broker.group..",
+        "..broker.consume..",
         "io.millrace.controller",
         "..controller.image..",
         "..controller.store.."
@@ -38,6 +40,10 @@ class ArchitectureTest {
                 .definedBy("..broker.server..")
                 .layer("doors")
                 .definedBy("..broker.grpc..", "..broker.inspect..")
+                .layer("consume")
+                .definedBy("..broker.consume..")
+                .layer("group")
+                .definedBy("..broker.group..")
                 .layer("routing")
                 .definedBy("..broker.routing..")
                 .layer("cluster")
@@ -52,8 +58,12 @@ class ArchitectureTest {
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("doors")
                 .mayOnlyBeAccessedByLayers("server")
-                .whereLayer("routing")
+                .whereLayer("consume")
                 .mayOnlyBeAccessedByLayers("server", "doors")
+                .whereLayer("routing")
+                .mayOnlyBeAccessedByLayers("server", "doors", "consume")
+                .whereLayer("group")
+                .mayOnlyAccessLayers("replication", "log")
                 .whereLayer("cluster")
                 .mayOnlyBeAccessedByLayers("server", "doors", "routing")
                 .whereLayer("replication")

@@ -92,17 +92,7 @@ final class ClusterChanges {
 
     static void elect(Draft draft, ElectLeaderRequest request) {
         TopicImage topic = draft.image().requireLive(request.getTopic(), "");
-        int count = topic.partitions().size();
-        if (request.getPartition() < 0 || request.getPartition() >= count) {
-            throw new MillraceException(
-                            ErrorReason.ERROR_REASON_PARTITION_NOT_FOUND,
-                            "topic " + Text.quote(topic.name()) + " has no partition " + request.getPartition()
-                                    + "; its partitions are 0 to " + (count - 1))
-                    .with("topic", topic.name())
-                    .with("partition", request.getPartition())
-                    .with("partitions", count);
-        }
-        draft.edit(topic.partitions().get(request.getPartition()), partition -> {
+        draft.edit(topic.requirePartition(request.getPartition()), partition -> {
             // Below the minimum a leader commits nothing, and damage in its log may keep every follower out for good.
             boolean overrules = request.getAcceptLoss()
                     && request.hasBrokerId()

@@ -25,7 +25,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.random.RandomGenerator;
 
-/** Takes brokers' messages and requests, and publishes what is committed. Every method but {@link #stats} runs on its loop. */
+/** Takes brokers' messages and requests, and publishes what is committed. Call it on its loop, unless a method says otherwise. */
 public final class Controller {
     private static final Logger LOG = System.getLogger(Controller.class.getName());
     private static final int PRODUCER_ID_BLOCK = 1_000;
@@ -67,9 +67,14 @@ public final class Controller {
      * What an operator may choose.
      *
      * @param rebuildAfterMs how long a broker stays fenced before its replicas are rebuilt elsewhere
+     * @param internalPartitions how many partitions an internal topic gets; they never change afterwards
      */
-    public record Settings(long rebuildAfterMs) {
+    public record Settings(long rebuildAfterMs, int internalPartitions) {
         public static final Settings DEFAULTS = new Settings(15 * 60_000);
+
+        public Settings(long rebuildAfterMs) {
+            this(rebuildAfterMs, 24);
+        }
     }
 
     private Controller(Environment environment, MetadataStore store, long epoch, ClusterImage image) {
@@ -80,7 +85,7 @@ public final class Controller {
         fencing = new Fencing(clock, environment.settings().rebuildAfterMs(), image);
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
-        topics = new TopicChanges(clock, environment.random());
+        topics = new TopicChanges(clock, environment.random(), environment.settings().internalPartitions());
         long term = environment.random().nextLong() | 1;
         commits = new CommitQueue(environment.loop(), environment.storeWorker(), store, image, term, new Publisher());
         upkeep = new Upkeep(environment.loop(), clock, commits, fencing, sessions);
@@ -187,6 +192,7 @@ public final class Controller {
             case UNDELETE_TOPIC -> topics.undelete(image, request.getUndeleteTopic());
             case CLAIM_TOPIC -> topics.claim(image, request.getClaimTopic());
             case RELEASE_TOPIC -> topics.release(image, request.getReleaseTopic());
+            case PROVIDE_TOPIC -> topics.provide(image, request.getProvideTopic());
             case ALLOCATE_PRODUCER_IDS -> allocateProducerIds(image);
             case DRAIN_BROKER -> Draft.decide(image, draft -> ClusterChanges.drain(draft, request.getDrainBroker()));
             case ELECT_LEADER -> Draft.decide(image, draft -> ClusterChanges.elect(draft, request.getElectLeader()));

@@ -23,20 +23,20 @@ import io.millrace.v1.ApplyTopicRequest;
 import io.millrace.v1.CreateTopicRequest;
 import io.millrace.v1.DeleteTopicRequest;
 import io.millrace.v1.ErrorReason;
-import io.millrace.v1.FieldChange;
 import io.millrace.v1.TopicSpec;
 import io.millrace.v1.UndeleteTopicRequest;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.random.RandomGenerator;
 
 /** Decides what users ask of topics. A refusal is a {@link MillraceException}. */
 final class TopicChanges {
     private final Clock clock;
     private final RandomGenerator random;
+    private final int internalPartitions;
 
-    TopicChanges(Clock clock, RandomGenerator random) {
+    TopicChanges(Clock clock, RandomGenerator random, int internalPartitions) {
+        this.internalPartitions = internalPartitions;
         this.clock = clock;
         this.random = random;
     }
@@ -45,7 +45,15 @@ final class TopicChanges {
         return create(image, request.getName(), request.getSpec(), request.getDryRun());
     }
 
+    Decision provide(ClusterImage image, String name) {
+        TopicSpec spec = InternalTopics.specOf(name, internalPartitions);
+        return image.findLive(name) != null
+                ? Decision.of(List.of())
+                : create(image, fresh(image, name, spec, Placement.usableBrokers(image).size()), false);
+    }
+
     Decision apply(ClusterImage image, ApplyTopicRequest request) {
+        TopicNames.checkCreatable(request.getName());
         TopicImage topic = image.findLive(request.getName());
         if (topic == null) {
             return create(image, request.getName(), request.getSpec(), request.getDryRun());
@@ -54,18 +62,21 @@ final class TopicChanges {
     }
 
     Decision alter(ClusterImage image, AlterTopicRequest request) {
+        InternalTopics.checkAlteration(request);
         TopicImage topic = image.requireLive(request.getName(), "");
         return edit(
                 image, topic, TopicImage.overlay(topic.record().getWanted(), request.getSpec()), request.getDryRun());
     }
 
     Decision delete(ClusterImage image, DeleteTopicRequest request) {
+        TopicNames.checkOpenToClients(request.getName());
         TopicImage topic = image.requireLive(request.getName(), request.getTopicId());
         requireUnmanaged(topic, "delete");
         return trash(image, topic);
     }
 
     Decision claim(ClusterImage image, ClaimTopic request) {
+        TopicNames.checkCreatable(request.getName());
         TopicImage topic = image.findLive(request.getName());
         String ownerUid = topic == null ? "" : topic.record().getOwner().getUid();
         boolean isMirror = request.getOwner().getOwnership() == Ownership.OWNERSHIP_MIRRORED;
@@ -141,6 +152,10 @@ final class TopicChanges {
     private TopicRecord.Builder blank(ClusterImage image, String name, TopicSpec wanted, int brokers) {
         TopicNames.checkCreatable(name);
         requireFreeName(image, name, "alter or apply it to change it");
+        return fresh(image, name, wanted, brokers);
+    }
+
+    private TopicRecord.Builder fresh(ClusterImage image, String name, TopicSpec wanted, int brokers) {
         return TopicRecord.newBuilder()
                 .setId(Uuids.random(random))
                 .setName(name)
@@ -232,15 +247,7 @@ final class TopicChanges {
     }
 
     private static TopicChange.Builder report(TopicSpec before, TopicSpec after) {
-        TopicChange.Builder report = TopicChange.newBuilder();
-        Map<String, String> old = SpecFields.of(before);
-        SpecFields.of(after).forEach((field, value) -> {
-            String was = old.getOrDefault(field, "");
-            if (!value.equals(was)) {
-                report.addChanges(
-                        FieldChange.newBuilder().setField(field).setBefore(was).setAfter(value));
-            }
-        });
+        TopicChange.Builder report = TopicChange.newBuilder().addAllChanges(SpecFields.changes(SpecFields.of(before), SpecFields.of(after)));
         if (after.getPartitions() > before.getPartitions()) {
             report.addWarnings("growing from " + before.getPartitions() + " to " + after.getPartitions()
                     + " partitions maps keys to other partitions, so a key's new records may be read before its"

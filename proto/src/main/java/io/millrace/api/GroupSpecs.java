@@ -76,15 +76,20 @@ public final class GroupSpecs {
             throw MillraceException.invalidField(field + ".topics", "goes with a position or a time, not with offsets");
         }
         checkTopics(field + ".topics", target.getTopicsList());
+        checkOffsets(field + ".offsets", target.getOffsetsList());
+    }
+
+    /** Checks that offsets are not negative, and are for different partitions of topics that groups may read. */
+    public static void checkOffsets(String field, List<PartitionOffset> offsets) {
         Set<PartitionOffset> seen = new HashSet<>();
-        for (PartitionOffset offset : target.getOffsetsList()) {
-            TopicNames.check(offset.getTopic());
+        for (PartitionOffset offset : offsets) {
+            TopicNames.checkOpenToClients(offset.getTopic());
             String where = "partition " + offset.getPartition() + " of topic " + Text.quote(offset.getTopic());
             if (offset.getOffset() < 0) {
-                throw MillraceException.invalidField(field + ".offsets", "has a negative offset for " + where);
+                throw MillraceException.invalidField(field, "has a negative offset for " + where);
             }
             if (!seen.add(offset.toBuilder().clearOffset().build())) {
-                throw MillraceException.invalidField(field + ".offsets", "names " + where + " twice");
+                throw MillraceException.invalidField(field, "names " + where + " twice");
             }
         }
     }

@@ -1,7 +1,9 @@
 package io.millrace.api;
 
+import io.millrace.v1.FieldChange;
 import io.millrace.v1.TopicSpec;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -58,5 +60,17 @@ public final class SpecFields {
 
     private static String size(long bytes) {
         return bytes == UNLIMITED ? "unlimited" : Sizes.format(bytes);
+    }
+
+    /** Returns the fields that differ between two spelt specs. */
+    public static List<FieldChange> changes(Map<String, String> before, Map<String, String> after) {
+        return after.entrySet().stream()
+                .map(field -> FieldChange.newBuilder()
+                        .setField(field.getKey())
+                        .setBefore(before.getOrDefault(field.getKey(), ""))
+                        .setAfter(field.getValue())
+                        .build())
+                .filter(change -> !change.getBefore().equals(change.getAfter()))
+                .toList();
     }
 }

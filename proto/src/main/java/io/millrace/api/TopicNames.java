@@ -56,7 +56,7 @@ public final class TopicNames {
         if (isReserved(name)) {
             throw new MillraceException(
                             ErrorReason.ERROR_REASON_TOPIC_INTERNAL,
-                            "topic " + Text.quote(name) + " is Millrace's own; it can only be described")
+                            "topic " + Text.quote(name) + " is Millrace's own; it can only be described, or given other replicas")
                     .with("topic", name);
         }
     }

@@ -16,6 +16,7 @@ import io.millrace.v1.DescribeTopicRequest;
 import io.millrace.v1.DescribeTopicResponse;
 import io.millrace.v1.FetchRequest;
 import io.millrace.v1.FetchResponse;
+import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.v1.ListOffsetsRequest;
 import io.millrace.v1.PartitionDescription;
 import io.millrace.v1.PartitionOffsets;
@@ -74,6 +75,10 @@ final class Stubs implements AutoCloseable {
 
     AdminServiceGrpc.AdminServiceBlockingStub admin() {
         return AdminServiceGrpc.newBlockingStub(channel).withDeadlineAfter(DEADLINE);
+    }
+
+    GroupServiceGrpc.GroupServiceBlockingStub groups() {
+        return GroupServiceGrpc.newBlockingStub(channel).withDeadlineAfter(DEADLINE);
     }
 
     String newTopic() {

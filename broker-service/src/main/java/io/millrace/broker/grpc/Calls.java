@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** What all of the door's calls share: how they fail, how many may stay open, and how they end at shutdown. */
@@ -22,7 +23,7 @@ final class Calls {
 
     private static final Logger LOG = System.getLogger(Calls.class.getName());
 
-    private final DoorMetrics metrics;
+    private final Consumer<ErrorReason> failures;
     private final Set<LongCall> open = ConcurrentHashMap.newKeySet();
     private volatile boolean stopping;
 
@@ -31,8 +32,9 @@ final class Calls {
         void fail(Throwable why);
     }
 
-    Calls(DoorMetrics metrics) {
-        this.metrics = metrics;
+    /** {@code failures} counts the failed calls. */
+    Calls(Consumer<ErrorReason> failures) {
+        this.failures = failures;
     }
 
     /** Counts a call as open until {@link #ended}, or throws why it may not be. */
@@ -74,7 +76,7 @@ final class Calls {
             failure = new MillraceException(
                     ErrorReason.ERROR_REASON_INTERNAL, "the broker failed unexpectedly; its log has the details");
         }
-        metrics.failed(failure.reason());
+        failures.accept(failure.reason());
         return failure;
     }
 

@@ -3,6 +3,7 @@ package io.millrace.broker.grpc;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
+import io.micrometer.core.instrument.Timer;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.broker.routing.PartitionCursor;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param <R> the request type
  */
 final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCall {
-    private final ServerCall<R, FetchReply> call;
+    private final ServerCall<R, EncodedReply> call;
     private final Function<R, FetchPlan> planner;
     private final Shared shared;
     private final boolean follows;
@@ -38,7 +39,7 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
     /** What all fetches use. */
     record Shared(Reads reads, Calls calls, Loop timers) {}
 
-    FetchCall(ServerCall<R, FetchReply> call, Function<R, FetchPlan> planner, Shared shared) {
+    FetchCall(ServerCall<R, EncodedReply> call, Function<R, FetchPlan> planner, Shared shared) {
         this.call = call;
         this.planner = planner;
         this.shared = shared;
@@ -260,7 +261,7 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
             }
         }
 
-        private void send(FetchReply reply) {
+        private void send(EncodedReply reply) {
             synchronized (FetchCall.this) {
                 if (closed) {
                     return;

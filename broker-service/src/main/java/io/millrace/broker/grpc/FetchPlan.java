@@ -6,6 +6,7 @@ import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Batches;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.routing.PartitionCursor;
+import io.millrace.broker.routing.PlainRecords;
 import io.millrace.broker.routing.Reads;
 import io.millrace.v1.Cursor;
 import io.millrace.v1.FetchRequest;
@@ -68,16 +69,16 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
     }
 
     /** Makes one partition's next response of what was read at its cursor, and moves the cursor past it. */
-    FetchReply reply(PartitionCursor cursor, PartitionCursor.Chunk chunk, int allowedBytes) {
+    EncodedReply reply(PartitionCursor cursor, PartitionCursor.Chunk chunk, int allowedBytes) {
         List<RecordBatch> batches = Batches.in(chunk.batches());
         if (packed) {
             if (!batches.isEmpty()) {
                 cursor.advanceTo(
                         batches.getLast().nextOffset(), batches.getLast().leaderEpoch());
             }
-            return FetchReply.packed(head(cursor, chunk), chunk.batches());
+            return EncodedReply.packed(head(cursor, chunk), chunk.batches());
         }
-        PlainRecords records = new PlainRecords(allowedBytes, chunk.batches().remaining());
+        PlainRecords records = new PlainRecords(FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, allowedBytes, chunk.batches().remaining());
         for (RecordBatch batch : batches) {
             long reached = records.add(batch, cursor.offset());
             if (reached > cursor.offset()) {
@@ -87,7 +88,7 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
                 break;
             }
         }
-        return FetchReply.plain(head(cursor, chunk), records.encoded());
+        return EncodedReply.plain(head(cursor, chunk), records.encoded());
     }
 
     private FetchResponse head(PartitionCursor cursor, PartitionCursor.Chunk chunk) {

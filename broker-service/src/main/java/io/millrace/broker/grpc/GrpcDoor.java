@@ -3,9 +3,11 @@ package io.millrace.broker.grpc;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.ServerStreamTracer;
 import io.millrace.base.Loop;
+import io.millrace.broker.consume.MemberStreams;
 import io.millrace.broker.routing.Core;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.GroupServiceGrpc;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 
@@ -14,6 +16,7 @@ public final class GrpcDoor {
     private final Calls calls;
     private final ServerServiceDefinition brokerService;
     private final ServerServiceDefinition adminService;
+    private final ServerServiceDefinition groupService;
     private final MemoryBudget requestMemory;
     private final ReplyBudget replies;
     private final ArrivalBudget arrivals;
@@ -26,8 +29,8 @@ public final class GrpcDoor {
      */
     public record Environment(Loop timers, Executor checkWorkers, long memoryBytes, DoorMetrics metrics) {}
 
-    public GrpcDoor(Core core, Environment environment) {
-        calls = new Calls(environment.metrics());
+    public GrpcDoor(Core core, MemberStreams members, Environment environment) {
+        calls = new Calls(environment.metrics()::failed);
         requestMemory = new MemoryBudget(environment.memoryBytes() / 8, environment.timers());
         Produce produce =
                 new Produce(core.writes(), environment.checkWorkers(), requestMemory, calls, environment.metrics());
@@ -51,6 +54,9 @@ public final class GrpcDoor {
         adminService = new ServiceBuilder(AdminServiceGrpc.bindService(new AdminEndpoint(core, calls)), calls)
                 .describeErrorDetails()
                 .build();
+        groupService = new ServiceBuilder(GroupServiceGrpc.bindService(new GroupEndpoint(core.groups(), calls)), calls)
+                .answerEncoded(GroupServiceGrpc.getConsumeMethod(), (call, _) -> new ConsumeCall(call, members, calls).start())
+                .build();
         LongSupplier monotonicMs = () -> System.nanoTime() / 1_000_000;
         replies = new ReplyBudget(environment.memoryBytes(), environment.timers(), monotonicMs);
         arrivals = new ArrivalBudget(environment.memoryBytes(), monotonicMs);
@@ -62,6 +68,10 @@ public final class GrpcDoor {
 
     public ServerServiceDefinition adminService() {
         return adminService;
+    }
+
+    public ServerServiceDefinition groupService() {
+        return groupService;
     }
 
     /** The server must call this for each new connection, and put the result in its attributes. */

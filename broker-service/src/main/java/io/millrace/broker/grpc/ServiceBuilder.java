@@ -14,7 +14,6 @@ import io.grpc.ServiceDescriptor;
 import io.grpc.protobuf.ProtoFileDescriptorSupplier;
 import io.millrace.api.AliasingMarshaller;
 import io.millrace.base.Invariant;
-import io.millrace.v1.FetchResponse;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -68,9 +67,9 @@ final class ServiceBuilder {
 
     /** Replaces a method's handler with one that encodes its responses itself. */
     <R> ServiceBuilder answerEncoded(
-            MethodDescriptor<R, FetchResponse> method, ServerCallHandler<R, FetchReply> handler) {
+            MethodDescriptor<R, ?> method, ServerCallHandler<R, EncodedReply> handler) {
         return add(
-                method.toBuilder(method.getRequestMarshaller(), FetchReply.MARSHALLER)
+                method.toBuilder(method.getRequestMarshaller(), EncodedReply.MARSHALLER)
                         .build(),
                 handler);
     }

@@ -37,7 +37,11 @@ record SmallRequestHandler<R, T>(
                     request = parse(message);
                 } catch (MillraceException e) {
                     refused = true;
-                    Calls.close(call, calls.explain(e));
+                    if (listener instanceof Calls.LongCall open) {
+                        open.fail(e);
+                    } else {
+                        Calls.close(call, calls.explain(e));
+                    }
                     return;
                 }
                 listener.onMessage(request);

@@ -1,6 +1,7 @@
 package io.millrace.broker.replication;
 
 import io.millrace.api.MillraceException;
+import io.millrace.api.TopicNames;
 import io.millrace.base.Invariant;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
@@ -36,8 +37,16 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
         return this;
     }
 
-    /** As {@link ClusterImage#requireLive}. */
+    /** As {@link #anyTopic}, for a client that would read or change it. */
     public LocalTopic topic(String name, String expectedId) {
+        if (TopicNames.isReserved(name)) {
+            TopicNames.checkOpenToClients(name);
+        }
+        return anyTopic(name, expectedId);
+    }
+
+    /** As {@link ClusterImage#requireLive}. */
+    public LocalTopic anyTopic(String name, String expectedId) {
         return Invariant.present(
                 topics.get(
                         requireServing().image().requireLive(name, expectedId).id()),

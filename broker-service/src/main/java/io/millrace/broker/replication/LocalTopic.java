@@ -1,6 +1,7 @@
 package io.millrace.broker.replication;
 
 import io.millrace.api.MillraceException;
+import io.millrace.api.PartitionErrors;
 import io.millrace.api.Text;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.v1.ErrorReason;
@@ -19,13 +20,7 @@ public record LocalTopic(TopicImage image, List<Slot> slots, Traffic traffic) {
     /** Returns a partition's slot, or refuses a partition that the topic does not have. */
     public Slot slot(int partition) {
         if (partition < 0 || partition >= slots.size()) {
-            throw new MillraceException(
-                            ErrorReason.ERROR_REASON_PARTITION_NOT_FOUND,
-                            "topic " + Text.quote(image.name()) + " has no partition " + partition + "; use "
-                                    + (slots.size() == 1 ? "0" : "0 to " + (slots.size() - 1)))
-                    .with("topic", image.name())
-                    .with("partition", partition)
-                    .with("partitions", slots.size());
+            throw PartitionErrors.notFound(image.name(), partition, slots.size());
         }
         return slots.get(partition);
     }

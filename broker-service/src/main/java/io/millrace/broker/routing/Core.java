@@ -4,8 +4,10 @@ import io.millrace.base.Clock;
 import io.millrace.base.Loop;
 import io.millrace.broker.cluster.ControllerTransport;
 import io.millrace.broker.cluster.ProducerIds;
+import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.replication.LogSource;
 import io.millrace.broker.replication.Replicas;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongSupplier;
@@ -22,6 +24,9 @@ public record Core(
         Reads reads,
         Administration administration,
         Descriptions descriptions,
+        GroupAdministration groups,
+        GroupCalls groupCalls,
+        Coordinators coordinators,
         Freshness freshness,
         PeerService peers,
         LogSource repairSource,
@@ -43,16 +48,20 @@ public record Core(
             int brokerId) {}
 
     public static Core start(
-            Environment environment, Replicas replicas, ControllerTransport controller, LongSupplier controllerEpoch) {
+            Environment environment, Coordinators.Environment coordination, Replicas replicas, ControllerTransport controller, LongSupplier controllerEpoch) {
         LongAdder forwarded = new LongAdder();
         // Writes have streams of their own, so that their acknowledgements never wait behind records being read.
         PeerLinks writeLinks = new PeerLinks(environment, forwarded);
         PeerLinks readLinks = new PeerLinks(environment, forwarded);
         ProducerIds producerIds = new ProducerIds(controller);
-        LocalAnswers local = new LocalAnswers(environment, replicas);
+        CompletableFuture<Coordinators> coordinators = new CompletableFuture<>();
+        LocalAnswers local = new LocalAnswers(environment, replicas, coordinators::resultNow);
         Errands errands = new Errands(environment, replicas, readLinks, local);
         Freshness freshness = new Freshness(environment, replicas, controller);
         Writes writes = new Writes(environment, replicas, writeLinks, producerIds, freshness);
+        Administration administration = new Administration(replicas, controller, producerIds, errands);
+        GroupCalls groupCalls = new GroupCalls(environment, replicas, errands, administration, freshness);
+        coordinators.complete(new Coordinators(coordination, replicas, new RoutedLogEnds(errands, freshness)));
         replicas.subscribe(_ -> environment.loop().execute(() -> {
             writes.metadataChanged();
             errands.metadataChanged();
@@ -60,8 +69,11 @@ public record Core(
         return new Core(
                 writes,
                 new Reads(environment, replicas, new PartitionCursor.Shared(errands, freshness)),
-                new Administration(replicas, controller, producerIds, errands),
+                administration,
                 new Descriptions(environment.brokerId(), replicas, errands, controllerEpoch),
+                new GroupAdministration(groupCalls),
+                groupCalls,
+                coordinators.resultNow(),
                 freshness,
                 new PeerService(environment.brokerId(), replicas, local),
                 new PeerLogSource(replicas, readLinks),

@@ -1,7 +1,8 @@
 package io.millrace.broker.routing;
 
 import io.millrace.api.GrpcErrors;
-import io.millrace.api.MillraceException;
+import io.millrace.api.Pages;
+import io.millrace.api.TopicNames;
 import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replicas;
@@ -29,8 +30,6 @@ import java.util.stream.Stream;
 
 /** Answers questions about topics and the cluster from what this broker knows. */
 public final class Descriptions {
-    private static final int DEFAULT_PAGE_SIZE = 1_000;
-    private static final int MAX_PAGE_SIZE = 5_000;
     // People ask for a description when something is wrong, so it does not wait long for a leader.
     private static final long DESCRIBE_PATIENCE_MS = 2_000;
     private static final ForwardRequest DESCRIBE =
@@ -74,11 +73,7 @@ public final class Descriptions {
 
     public ListTopicsResponse list(ListTopicsRequest request) {
         ClusterImage image = replicas.state().requireServing().image();
-        if (request.getPageSize() < 0) {
-            throw MillraceException.invalidField(
-                    "page_size", "is " + request.getPageSize() + "; it must not be negative");
-        }
-        int pageSize = request.getPageSize() == 0 ? DEFAULT_PAGE_SIZE : Math.min(request.getPageSize(), MAX_PAGE_SIZE);
+        int pageSize = Pages.size(request.getPageSize(), Pages.DEFAULT_SIZE);
         String after = request.getPageToken();
         Stream<TopicImage> topics = request.getDeleted()
                 ? image.topics().values().stream()
@@ -86,7 +81,7 @@ public final class Descriptions {
                         .filter(topic -> pageToken(topic).compareTo(after) > 0)
                         .sorted(Comparator.comparing(Descriptions::pageToken))
                 : image.liveIds().tailMap(after, false).values().stream().map(image::topic);
-        List<TopicImage> page = topics.limit(pageSize + 1L).toList();
+        List<TopicImage> page = topics.filter(topic -> request.getInternal() || !TopicNames.isReserved(topic.name())).limit(pageSize + 1L).toList();
         ListTopicsResponse.Builder response = ListTopicsResponse.newBuilder();
         page.stream().limit(pageSize).forEach(topic -> response.addTopics(topic.describe()));
         if (page.size() > pageSize) {
@@ -103,7 +98,7 @@ public final class Descriptions {
     /** A partition whose leader does not answer is described from the metadata, with an error. */
     public CompletableFuture<DescribeTopicResponse> describe(String name) {
         LocalState state = replicas.state();
-        LocalTopic topic = state.topic(name, "");
+        LocalTopic topic = state.anyTopic(name, "");
         return Errands.all(IntStream.range(0, topic.slots().size())
                         .mapToObj(partition -> describe(Route.of(state.image(), topic, partition, brokerId)))
                         .toList())

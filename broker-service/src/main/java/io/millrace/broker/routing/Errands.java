@@ -1,13 +1,17 @@
 package io.millrace.broker.routing;
 
+import io.micrometer.core.instrument.Timer;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardResponse;
+import io.millrace.internal.v1.ForwardedOffsets;
+import io.millrace.v1.PartitionOffsets;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -74,6 +78,14 @@ final class Errands {
                 (_, _) -> environment.loop().execute(errand.result.isCancelled() ? errand::end : over));
         environment.loop().execute(errand::start);
         return errand.result;
+    }
+
+    /** Asks a partition's leader for its offsets, and to find a time if one is given. */
+    CompletableFuture<PartitionOffsets> offsets(PartitionId id, OptionalLong timestampMs, long timeoutMs) {
+        ForwardedOffsets.Builder offsets = ForwardedOffsets.newBuilder();
+        timestampMs.ifPresent(offsets::setTimestampMs);
+        return ask(id, "", ForwardRequest.newBuilder().setOffsets(offsets).build(), timeoutMs)
+                .thenApply(answer -> answer.response().getOffsets());
     }
 
     /** Call it on the loop. */

@@ -2,6 +2,7 @@ package io.millrace.broker.routing;
 
 import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
+import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.log.LogReader;
 import io.millrace.broker.replication.HighWatermark;
 import io.millrace.broker.replication.LocalState;
@@ -20,6 +21,7 @@ import java.lang.System.Logger;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Answers a request about one partition from this broker's own replica, whichever broker asks. */
 final class LocalAnswers {
@@ -27,8 +29,11 @@ final class LocalAnswers {
 
     private final Core.Environment environment;
     private final Replicas replicas;
+    private final Supplier<Coordinators> coordinators;
 
-    LocalAnswers(Core.Environment environment, Replicas replicas) {
+    /** Coordinators ask other partitions through routing in their turn, so they are made after this. */
+    LocalAnswers(Core.Environment environment, Replicas replicas, Supplier<Coordinators> coordinators) {
+        this.coordinators = coordinators;
         this.environment = environment;
         this.replicas = replicas;
     }
@@ -48,6 +53,12 @@ final class LocalAnswers {
                     answer.accept(response().setDescription(describe(route)).build());
                 case DELETE_BEFORE -> deleteBefore(route, request.getDeleteBefore(), answer);
                 case COPY -> copy(request, answer);
+                case GROUP ->
+                    complete(
+                            coordinators.get()
+                                    .answer(request.getPartition(), request.getLeaderEpoch(), request.getGroup())
+                                    .thenApply(response()::setGroup),
+                            answer);
                 default ->
                     throw new MillraceException(
                             ErrorReason.ERROR_REASON_NOT_SUPPORTED, "the broker does not know this kind of request");

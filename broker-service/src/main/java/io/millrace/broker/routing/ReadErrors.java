@@ -1,6 +1,7 @@
 package io.millrace.broker.routing;
 
 import io.millrace.api.MillraceException;
+import io.millrace.api.PartitionErrors;
 import io.millrace.api.Text;
 import io.millrace.broker.log.Damage;
 import io.millrace.broker.replication.Replica;
@@ -33,13 +34,7 @@ record ReadErrors(String topic, int partition) {
     }
 
     MillraceException outOfRange(long offset, Replica replica) {
-        long start = replica.log().startOffset();
-        long end = replica.highWatermark().offset();
-        return error(
-                        ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE,
-                        "offset " + offset + " is outside " + name() + "; use an offset from " + start + " to " + end)
-                .with("log_start_offset", start)
-                .with("high_watermark", end);
+        return PartitionErrors.outOfRange(topic, partition, offset, replica.log().startOffset(), replica.highWatermark().offset());
     }
 
     MillraceException diverged(long offset, long divergedAt) {

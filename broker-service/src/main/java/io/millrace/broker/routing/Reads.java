@@ -1,10 +1,9 @@
 package io.millrace.broker.routing;
 
 import io.millrace.api.MillraceException;
+import io.millrace.broker.group.TopicPartition;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replicas;
-import io.millrace.internal.v1.ForwardRequest;
-import io.millrace.internal.v1.ForwardedOffsets;
 import io.millrace.v1.Cursor;
 import io.millrace.v1.PartitionOffsets;
 import java.util.BitSet;
@@ -76,17 +75,18 @@ public final class Reads {
         List<Integer> wanted = partitions.isEmpty()
                 ? IntStream.range(0, topic.slots().size()).boxed().toList()
                 : partitions;
-        ForwardedOffsets.Builder offsets = ForwardedOffsets.newBuilder();
-        timestampMs.ifPresent(offsets::setTimestampMs);
-        ForwardRequest question =
-                ForwardRequest.newBuilder().setOffsets(offsets).build();
         // A search of many partitions by time can keep a disk busy for longer than a leader may be missing.
         long timeoutMs = Errands.PATIENCE_MS + (timestampMs.isPresent() ? SEARCH_MS * wanted.size() : 0);
         return Errands.all(wanted.stream()
                 .map(partition -> shared.errands()
-                        .ask(new PartitionId(topic.image().id(), partition), "", question, timeoutMs)
-                        .thenApply(answer -> answer.response().getOffsets()))
+                        .offsets(new PartitionId(topic.image().id(), partition), timestampMs, timeoutMs))
                 .toList());
+    }
+
+    /** Whether a partition has had a leader epoch, as far as this broker knows. */
+    public boolean hasHadEpoch(TopicPartition partition, int leaderEpoch) {
+        LocalTopic topic = replicas.state().findLive(partition.topicId());
+        return topic != null && topic.image().hasHadEpoch(partition.index(), leaderEpoch);
     }
 
     private static void checkPartitions(LocalTopic topic, String field, List<Integer> partitions) {

@@ -10,6 +10,8 @@ import io.millrace.base.SystemDisk;
 import io.millrace.base.Uuids;
 import io.millrace.broker.cluster.Membership;
 import io.millrace.broker.cluster.PodLife;
+import io.millrace.broker.consume.MemberStreams;
+import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.grpc.ControllerAddresses;
 import io.millrace.broker.grpc.GrpcControllerTransport;
 import io.millrace.broker.grpc.PeerStreams;
@@ -33,6 +35,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
@@ -44,6 +47,7 @@ final class BrokerNode {
     private static final int MAX_IDLE_FILES = 2_048;
     // Longer than leaving itself waits, which is what normally ends it.
     private static final long LEAVE_SECONDS = 15;
+    private static final long MEMBERS_SECONDS = 5;
     private static final long DRAIN_SECONDS = 10;
     private static final long CLOSE_SECONDS = 60;
 
@@ -54,6 +58,7 @@ final class BrokerNode {
     private final Replicas replicas;
     private final Membership membership;
     private final Core core;
+    private final MemberStreams members;
     private final ControllerAddresses controllers;
     private final @Nullable PodLife pod;
     private volatile boolean stopping;
@@ -105,18 +110,26 @@ final class BrokerNode {
         pod = options.podName == null ? null : new PodLife(options.podName, controller.operator(), metadata);
         membership = new Membership(
                 metadata, controller, new Membership.Local(record, volume, space, replicas), Fatal::refuse);
+        Executor coldReads = Node.pool("cold-read", 4);
         core = Core.start(
                 new Core.Environment(
                         routing,
                         Clock.SYSTEM,
                         new Random(),
                         Node.pool("hot-read", Math.clamp(Node.CORES, 2, 4)),
-                        Node.pool("cold-read", 4),
+                        coldReads,
                         streams.forwarding(),
                         options.brokerId()),
+                new Coordinators.Environment(
+                        Node.loop("coordinators"),
+                        Clock.SYSTEM,
+                        coldReads,
+                        new Coordinators.Settings(options.groupRetentionMs, Runtime.getRuntime().maxMemory() / 8)),
                 replicas,
                 controller,
                 membership::controllerEpoch);
+        members = new MemberStreams(
+                new MemberStreams.Environment(Node.loop("members"), Clock.SYSTEM, new SecureRandom(), options.brokerId()), core);
     }
 
     private static List<HostAndPort> controllerNames(ServerOptions options, InetAddress host) {
@@ -148,6 +161,10 @@ final class BrokerNode {
         return core;
     }
 
+    MemberStreams members() {
+        return members;
+    }
+
     Replicas replicas() {
         return replicas;
     }
@@ -176,12 +193,13 @@ final class BrokerNode {
     }
 
     /**
-     * Hands its leaderships over while it still serves, finishes the writes under way, syncs and closes every log, and
+     * Sends its group members elsewhere, hands its leaderships over while it still serves, finishes the writes under way, syncs and closes every log, and
      * marks the stop as clean if that worked.
      */
     void stop() {
         stopping = true;
         try {
+            awaitOrGoOn(members.stop(), MEMBERS_SECONDS, "its group members' last Acks were committed");
             awaitOrGoOn(membership.leave(), LEAVE_SECONDS, "its leaderships were handed over");
             awaitOrGoOn(core.writes().drain(), DRAIN_SECONDS, "every write was answered");
             if (replicas.close().get(CLOSE_SECONDS, TimeUnit.SECONDS)) {

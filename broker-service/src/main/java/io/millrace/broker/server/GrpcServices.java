@@ -5,6 +5,7 @@ import io.grpc.ServerServiceDefinition;
 import io.millrace.broker.grpc.GrpcDoor;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.GroupServiceGrpc;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.WriteBufferWaterMark;
@@ -55,6 +56,20 @@ final class GrpcServices {
         @Override
         public ServerServiceDefinition bindService() {
             return unlessControllerOnly(() -> door.get().adminService(), AdminServiceGrpc.SERVICE_NAME);
+        }
+    }
+
+    @GrpcService
+    static class Groups implements BindableService {
+        private final Instance<GrpcDoor> door;
+
+        Groups(Instance<GrpcDoor> door) {
+            this.door = door;
+        }
+
+        @Override
+        public ServerServiceDefinition bindService() {
+            return unlessControllerOnly(() -> door.get().groupService(), GroupServiceGrpc.SERVICE_NAME);
         }
     }
 

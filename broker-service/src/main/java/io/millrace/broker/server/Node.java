@@ -6,6 +6,7 @@ import io.millrace.base.Loop;
 import io.millrace.base.SystemDisk;
 import io.millrace.base.ThreadLoop;
 import io.millrace.base.WorkerPool;
+import io.millrace.broker.grpc.GroupResourceEndpoint;
 import io.millrace.broker.grpc.PeerStreams;
 import io.millrace.broker.grpc.UsageEndpoint;
 import io.millrace.broker.volume.Volume;
@@ -53,6 +54,7 @@ final class Node {
             services.addAll(
                     PeerStreams.services(broker.replicas(), broker.core().peers()));
             services.add(new UsageEndpoint(broker.replicas(), options.brokerId()).bindService());
+            services.add(new GroupResourceEndpoint(broker.core().groups()).bindService());
         }
         peers.serve(options.peerPort, services);
         if (broker != null) {

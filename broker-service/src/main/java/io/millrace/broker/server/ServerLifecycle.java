@@ -6,6 +6,7 @@ import io.millrace.api.Text;
 import io.millrace.broker.grpc.GrpcDoor;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.GroupServiceGrpc;
 import io.quarkus.grpc.runtime.health.GrpcHealthStorage;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
@@ -21,7 +22,7 @@ import java.util.List;
 final class ServerLifecycle {
     private static final Logger LOG = System.getLogger(ServerLifecycle.class.getName());
     private static final List<String> SERVICES = List.of(
-            GrpcHealthStorage.DEFAULT_SERVICE_NAME, BrokerServiceGrpc.SERVICE_NAME, AdminServiceGrpc.SERVICE_NAME);
+            GrpcHealthStorage.DEFAULT_SERVICE_NAME, BrokerServiceGrpc.SERVICE_NAME, AdminServiceGrpc.SERVICE_NAME, GroupServiceGrpc.SERVICE_NAME);
 
     // Touched only by the replicas' loop.
     private boolean serving;
@@ -29,8 +30,10 @@ final class ServerLifecycle {
     @Produces
     @Singleton
     GrpcDoor door(MeterRegistry registry) {
+        BrokerNode broker = ServerMain.node().broker().orElseThrow();
         return new GrpcDoor(
-                ServerMain.node().broker().orElseThrow().core(),
+                broker.core(),
+                broker.members(),
                 new GrpcDoor.Environment(
                         Node.loop("long-polls"),
                         Node.pool("check", Math.clamp(Node.CORES, 2, 4)),
@@ -50,6 +53,7 @@ final class ServerLifecycle {
         if (!node.options().runsController() && !broker.isReady()) {
             LOG.log(Logger.Level.INFO, "Waiting to join the controller at " + broker.controllers());
         }
+        GroupMeters.register(registry, broker);
         broker.replicas().subscribe(new BrokerMeters(registry, broker, door.get())::update);
         broker.replicas().subscribe(_ -> report(node, broker.isReady(), health));
     }

@@ -170,6 +170,15 @@ public final class ServerOptions {
     long rebuildAfterMs;
 
     @Option(
+            names = "--group-retention",
+            paramLabel = "DURATION",
+            defaultValue = "${env:MILLRACE_GROUP_RETENTION:-30d}",
+            converter = Retention.class,
+            description = "How long a consumer group keeps its offsets once it has no members and no applied settings."
+                    + " Default: 30d.")
+    long groupRetentionMs;
+
+    @Option(
             names = {"-h", "--help"},
             usageHelp = true,
             description = "Show this help.")
@@ -313,6 +322,17 @@ public final class ServerOptions {
             } catch (IllegalArgumentException e) {
                 throw new TypeConversionException(e.getMessage());
             }
+        }
+    }
+
+    static final class Retention implements ITypeConverter<Long> {
+        @Override
+        public Long convert(String text) {
+            long ms = new Duration().convert(text);
+            if (ms < 60_000 || ms > 36_500 * 86_400_000L) {
+                throw new TypeConversionException(Text.quote(text) + " is not from 1m to 36500d");
+            }
+            return ms;
         }
     }
 

@@ -8,6 +8,8 @@ import io.millrace.base.sim.SimulatedDisk;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.cluster.ControllerTransport;
 import io.millrace.broker.cluster.Membership;
+import io.millrace.broker.consume.MemberStreams;
+import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.log.DiskSpace;
 import io.millrace.broker.log.OpenFiles;
 import io.millrace.broker.replication.LocalState;
@@ -46,6 +48,7 @@ import java.util.stream.Stream;
 final class RunningBroker {
     static final Path ROOT = Path.of("/data");
     static final long RESERVE_BYTES = 10_000;
+    static final Coordinators.Settings GROUPS = new Coordinators.Settings(3_600_000, 100_000);
 
     final SimulatedProcess process;
     final Volume volume;
@@ -53,6 +56,7 @@ final class RunningBroker {
     final Replicas replicas;
     final Membership membership;
     final Core core;
+    final MemberStreams members;
     /** Where the calls of clients come in. */
     final Loop door;
 
@@ -119,9 +123,11 @@ final class RunningBroker {
         core = Core.start(
                 new Core.Environment(
                         process.newLoop(), process, random, process.newPool(), process.newPool(), calls, id),
+                new Coordinators.Environment(process.newLoop(), process, process.newPool(), GROUPS),
                 replicas,
                 controller,
                 membership::controllerEpoch);
+        members = new MemberStreams(new MemberStreams.Environment(process.newLoop(), process, random, id), core);
         replicas.start();
         membership.start();
     }
@@ -165,8 +171,8 @@ final class RunningBroker {
     void stop(Runnable exit) {
         Executor main = process.newWorker();
         main.execute(() -> {
-            var _ = membership
-                    .leave()
+            var _ = members.stop()
+                    .thenCompose(_ -> membership.leave())
                     .thenCompose(_ -> core.writes().drain())
                     .thenCompose(_ -> replicas.close())
                     .whenComplete((durable, failure) -> main.execute(() -> {

@@ -1,5 +1,6 @@
 package io.millrace.controller.image;
 
+import io.millrace.api.PartitionErrors;
 import io.millrace.base.Invariant;
 import io.millrace.internal.v1.Ownership;
 import io.millrace.internal.v1.PartitionRecord;
@@ -91,6 +92,18 @@ public record TopicImage(TopicRecord record, TopicSpec spec, PVector<PartitionRe
 
     public long purgeAtMs() {
         return record.getDeletedAtMs() + TRASH_MS;
+    }
+
+    /** Returns a partition, or refuses one that the topic does not have. */
+    public PartitionRecord requirePartition(int index) {
+        if (index < 0 || index >= partitions.size()) {
+            throw PartitionErrors.notFound(name(), index, partitions.size());
+        }
+        return partitions.get(index);
+    }
+
+    public boolean hasHadEpoch(int partition, int leaderEpoch) {
+        return partition < partitions.size() && leaderEpoch >= 0 && leaderEpoch <= partitions.get(partition).getLeaderEpoch();
     }
 
     public boolean hasReplicaOn(int brokerId) {

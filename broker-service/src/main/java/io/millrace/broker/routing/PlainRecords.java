@@ -1,4 +1,4 @@
-package io.millrace.broker.grpc;
+package io.millrace.broker.routing;
 
 import static com.google.protobuf.CodedOutputStream.computeInt64Size;
 import static com.google.protobuf.CodedOutputStream.computeUInt32SizeNoTag;
@@ -7,7 +7,6 @@ import static com.google.protobuf.WireFormat.WIRETYPE_LENGTH_DELIMITED;
 import com.google.protobuf.CodedOutputStream;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
-import io.millrace.v1.FetchResponse;
 import io.millrace.v1.Header;
 import io.millrace.v1.Record;
 import java.io.IOException;
@@ -16,25 +15,32 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
- * Encodes stored records as entries of {@code FetchResponse.records}, up to a size. It makes no object for a record,
+ * Encodes stored records as entries of a response's repeated Record field, up to a size. It makes no object for a record,
  * so a response costs its size however small its records are.
  */
-final class PlainRecords {
+public final class PlainRecords {
+    private final int field;
+    private final int maxRecords;
     private final int maxBytes;
     private byte[] bytes;
     private CodedOutputStream out;
     private int size;
+    private int count;
+    private long lastOffset = -1;
     // Start and length of the key, and of the value, of each header of the current record.
     private int[] headers = new int[0];
 
-    PlainRecords(int maxBytes, int storedBytes) {
+    /** {@code field} is the field's number, and below 16. */
+    public PlainRecords(int field, int maxRecords, int maxBytes, int storedBytes) {
+        this.field = field;
+        this.maxRecords = maxRecords;
         this.maxBytes = maxBytes;
         bytes = new byte[Math.min(maxBytes, storedBytes + storedBytes / 8)];
         out = CodedOutputStream.newInstance(bytes);
     }
 
     /** Adds a batch's records from {@code offset} on, while they fit, and returns the offset after them. */
-    long add(RecordBatch batch, long offset) {
+    public long add(RecordBatch batch, long offset) {
         if (batch.isControl()) {
             return batch.nextOffset();
         }
@@ -50,7 +56,16 @@ final class PlainRecords {
         return batch.nextOffset();
     }
 
-    ByteBuffer encoded() {
+    public int count() {
+        return count;
+    }
+
+    /** Of the last record that was added, or -1. */
+    public long lastOffset() {
+        return lastOffset;
+    }
+
+    public ByteBuffer encoded() {
         return ByteBuffer.wrap(bytes, 0, size);
     }
 
@@ -62,7 +77,7 @@ final class PlainRecords {
                 + (hasTimestamp ? computeInt64Size(Record.TIMESTAMP_MS_FIELD_NUMBER, record.timestamp()) : 0)
                 + computeInt64Size(Record.OFFSET_FIELD_NUMBER, record.offset());
         int entryBytes = fieldBytes(recordBytes);
-        if (size > 0 && entryBytes > maxBytes - size) {
+        if (size > 0 && (entryBytes > maxBytes - size || count == maxRecords)) {
             return false;
         }
         if (entryBytes > bytes.length - size) {
@@ -70,9 +85,11 @@ final class PlainRecords {
             out = CodedOutputStream.newInstance(bytes, size, bytes.length - size);
         }
         size += entryBytes;
+        count++;
+        lastOffset = record.offset();
 
         byte[] source = record.array();
-        begin(FetchResponse.RECORDS_FIELD_NUMBER, recordBytes);
+        begin(field, recordBytes);
         write(Record.KEY_FIELD_NUMBER, source, record.keyStart(), record.keyLength());
         write(Record.VALUE_FIELD_NUMBER, source, record.valueStart(), record.valueLength());
         for (int at = 0; at < 4 * record.headerCount(); at += 4) {
@@ -108,14 +125,14 @@ final class PlainRecords {
         return length < 0 ? 0 : 1 + computeUInt32SizeNoTag(length) + length;
     }
 
-    private void write(int field, byte[] source, int start, int length) throws IOException {
+    private void write(int number, byte[] source, int start, int length) throws IOException {
         if (length >= 0) {
-            out.writeByteArray(field, source, start, length);
+            out.writeByteArray(number, source, start, length);
         }
     }
 
-    private void begin(int field, int length) throws IOException {
-        out.writeTag(field, WIRETYPE_LENGTH_DELIMITED);
+    private void begin(int number, int length) throws IOException {
+        out.writeTag(number, WIRETYPE_LENGTH_DELIMITED);
         out.writeUInt32NoTag(length);
     }
 }

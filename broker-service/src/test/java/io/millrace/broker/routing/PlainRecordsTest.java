@@ -1,4 +1,4 @@
-package io.millrace.broker.grpc;
+package io.millrace.broker.routing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -44,7 +44,7 @@ class PlainRecordsTest {
         int first = random.nextInt(records.size());
         int maxBytes = random.nextInt(1, 10_000);
 
-        PlainRecords encoder = new PlainRecords(maxBytes, batch.sizeInBytes());
+        PlainRecords encoder = new PlainRecords(FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, maxBytes, batch.sizeInBytes());
         long reached = encoder.add(batch, baseOffset + first);
 
         int end = first + 1;
@@ -54,7 +54,9 @@ class PlainRecordsTest {
         FetchResponse head =
                 FetchResponse.newBuilder().setNextOffset(baseOffset + end).build();
         assertThat(reached).isEqualTo(baseOffset + end);
-        assertThat(FetchResponse.parseFrom(FetchReply.plain(head, encoder.encoded())))
+        assertThat(encoder.count()).isEqualTo(end - first);
+        assertThat(encoder.lastOffset()).isEqualTo(baseOffset + end - 1);
+        assertThat(FetchResponse.parseFrom(head.toByteString().concat(ByteString.copyFrom(encoder.encoded()))))
                 .isEqualTo(head.toBuilder()
                         .addAllRecords(records.subList(first, end))
                         .build());

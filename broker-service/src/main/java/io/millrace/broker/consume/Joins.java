@@ -1,0 +1,62 @@
+package io.millrace.broker.consume;
+
+import com.google.protobuf.UnknownFieldSet;
+import io.millrace.api.GroupNames;
+import io.millrace.api.GroupSpecs;
+import io.millrace.api.MillraceException;
+import io.millrace.broker.group.TopicPatterns;
+import io.millrace.v1.Join;
+
+/** The rules and defaults of a Join. */
+final class Joins {
+    private static final int DEFAULT_RECORDS = 1_000;
+    private static final int MAX_RECORDS = 1_000_000;
+    private static final int DEFAULT_BYTES = 8 << 20;
+    private static final int MAX_BYTES = 1 << 30;
+    private static final long DEFAULT_DRAIN_MS = 30_000;
+
+    private Joins() {}
+
+    /** Checks all that needs no metadata, and returns the Join with the defaults that are this broker's to apply. */
+    static Join complete(Join join) {
+        GroupNames.check(join.getGroup());
+        GroupSpecs.checkTopics("topics", join.getTopicsList());
+        if (!join.getTopicPattern().isEmpty()) {
+            var _ = TopicPatterns.compile(join.getTopicPattern());
+        }
+        GroupNames.checkLabel("instance_id", join.getInstanceId());
+        GroupNames.checkLabel("client_id", join.getClientId());
+        GroupNames.checkLabel("previous_member_id", join.getPreviousMemberId());
+        GroupNames.checkLabel("rack", join.getRack());
+        GroupSpecs.checkKnown("assignor", join.getAssignor());
+        GroupSpecs.checkKnown("start_from", join.getStartFrom());
+        GroupSpecs.checkKnown("on_out_of_range", join.getOnOutOfRange());
+        GroupSpecs.checkKnown("isolation", join.getIsolation());
+        if (join.hasSessionTimeoutMs()) {
+            GroupSpecs.checkSessionTimeout("session_timeout_ms", join.getSessionTimeoutMs());
+        }
+        if (join.hasProcessingTimeoutMs()) {
+            GroupSpecs.checkProcessingTimeout("processing_timeout_ms", join.getProcessingTimeoutMs());
+        }
+        if (join.getAutoAck() && join.getDirect()) {
+            throw MillraceException.invalidField("auto_ack", "does not go with direct, which gets no deliveries");
+        }
+        Join complete = Join.newBuilder()
+                .setDrainTimeoutMs(DEFAULT_DRAIN_MS)
+                .setMaxUnackedRecords(DEFAULT_RECORDS)
+                .setMaxUnackedBytes(DEFAULT_BYTES)
+                .mergeFrom(join)
+                .setUnknownFields(UnknownFieldSet.getDefaultInstance())
+                .build();
+        GroupSpecs.checkDuration("drain_timeout_ms", complete.getDrainTimeoutMs(), 100, 3_600_000);
+        checkWindow("max_unacked_records", complete.getMaxUnackedRecords(), MAX_RECORDS);
+        checkWindow("max_unacked_bytes", complete.getMaxUnackedBytes(), MAX_BYTES);
+        return complete;
+    }
+
+    private static void checkWindow(String field, int value, int most) {
+        if (value < 1 || value > most) {
+            throw MillraceException.invalidField(field, "is " + value + "; it must be from 1 to " + most);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.TopicNames;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.TopicImage;
+import io.millrace.v1.GroupSpec;
+import io.millrace.v1.Join;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+
+/** The topics that groups can read, by one version of the metadata. One loop uses it. */
+final class Catalog {
+    static final Catalog EMPTY = new Catalog(ClusterImage.EMPTY, Map.of(), new HashMap<>());
+
+    private static final int MAX_CACHED_PATTERNS = 1_000;
+
+    private final ClusterImage image;
+    private final Map<String, Integer> partitionsById;
+    private final Map<String, List<String>> idsByPattern;
+
+    private Catalog(ClusterImage image, Map<String, Integer> partitionsById, Map<String, List<String>> idsByPattern) {
+        this.image = image;
+        this.partitionsById = partitionsById;
+        this.idsByPattern = idsByPattern;
+    }
+
+    Catalog at(ClusterImage next) {
+        if (next.version() <= image.version()) {
+            return this;
+        }
+        Map<String, Integer> sizes = new HashMap<>();
+        for (TopicImage topic : next.liveTopics()) {
+            if (!TopicNames.isReserved(topic.name())) {
+                sizes.put(topic.id(), topic.partitions().size());
+            }
+        }
+        return sizes.equals(partitionsById)
+                ? new Catalog(next, partitionsById, idsByPattern)
+                : new Catalog(next, sizes, new HashMap<>());
+    }
+
+    ClusterImage image() {
+        return image;
+    }
+
+    boolean hasSameTopicsAs(Catalog other) {
+        return partitionsById.equals(other.partitionsById);
+    }
+
+    /** 0 for a topic that is not live. */
+    int partitionsOf(String topicId) {
+        return partitionsById.getOrDefault(topicId, 0);
+    }
+
+    String nameOf(String topicId) {
+        return image.topic(topicId).name();
+    }
+
+    /** Returns the partition that a request names, or throws why there is none. {@code topicId} may be empty. */
+    TopicPartition require(String name, String topicId, int index) {
+        TopicImage topic = image.requireLive(name, topicId);
+        topic.requirePartition(index);
+        return new TopicPartition(topic.id(), index);
+    }
+
+    /** The ids of those of the topics that exist. */
+    List<String> idsOf(List<String> names) {
+        return names.stream().filter(image.liveIds()::containsKey).map(name -> image.requireLive(name, "").id()).toList();
+    }
+
+    /** The ids of the topics that a member reads, in the order of their names. */
+    List<String> subscription(Join join, GroupSpec spec) {
+        SortedSet<String> names = new TreeSet<>(join.getTopicsList());
+        if (!join.getTopicPattern().isEmpty()) {
+            matching(join.getTopicPattern()).forEach(id -> names.add(nameOf(id)));
+        } else if (names.isEmpty()) {
+            names.addAll(spec.getTopicsList());
+        }
+        if (spec.getTopicsCount() > 0) {
+            names.retainAll(new HashSet<>(spec.getTopicsList()));
+        }
+        return idsOf(List.copyOf(names));
+    }
+
+    private List<String> matching(String pattern) {
+        if (idsByPattern.size() >= MAX_CACHED_PATTERNS) {
+            idsByPattern.clear();
+        }
+        return idsByPattern.computeIfAbsent(pattern, _ -> {
+            Predicate<String> matches = TopicPatterns.compile(pattern);
+            return partitionsById.keySet().stream().filter(id -> matches.test(nameOf(id))).toList();
+        });
+    }
+}

@@ -1,0 +1,173 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.MillraceException;
+import io.millrace.api.Text;
+import io.millrace.internal.v1.GroupApplication;
+import io.millrace.internal.v1.GroupOwner;
+import io.millrace.internal.v1.GroupSettings;
+import io.millrace.internal.v1.ReleaseGroupRequest;
+import io.millrace.internal.v1.StoredOffset;
+import io.millrace.v1.CommitOffsetsRequest;
+import io.millrace.v1.CommittedOffset;
+import io.millrace.v1.ErrorReason;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SortedMap;
+
+/** Decides what people and the operator ask of a group, whatever protocol its members speak. */
+final class GroupChanges {
+    private GroupChanges() {}
+
+    static void commit(Draft draft, CommitOffsetsRequest request) {
+        GroupImage group = draft.group(request.getGroup());
+        boolean isMember = !request.getMemberId().isEmpty();
+        if (!isMember) {
+            if (!group.isEmpty()) {
+                throw GroupErrors.notEmpty(group, "commit as one of them, or reset the group");
+            }
+            draft.requireRoom(group.name());
+        }
+        List<GroupRecord> records = new ArrayList<>();
+        for (CommittedOffset wanted : request.getOffsetsList()) {
+            TopicPartition partition = draft.catalog.require(wanted.getTopic(), wanted.getTopicId(), wanted.getPartition());
+            StoredOffset.Builder offset = StoredOffset.newBuilder()
+                    .setOffset(wanted.getOffset())
+                    .setMetadata(wanted.getMetadata())
+                    .setCommittedAtMs(draft.nowMs);
+            if (wanted.hasLeaderEpoch()) {
+                if (!draft.catalog.image().topic(partition.topicId()).hasHadEpoch(partition.index(), wanted.getLeaderEpoch())) {
+                    throw MillraceException.invalidField(
+                            "leader_epoch",
+                            "is " + wanted.getLeaderEpoch() + ", which partition " + partition.index() + " of topic "
+                                    + Text.quote(wanted.getTopic()) + " has not had; send the one that came with the offset");
+                }
+                offset.setLeaderEpoch(wanted.getLeaderEpoch());
+            }
+            if (isMember) {
+                offset.setGrantEpoch(AssignedProtocol.requireOwner(group, request, partition, wanted.getTopic()));
+                StoredOffset before = group.offsets().get(partition);
+                if (before != null && before.getGrantEpoch() == offset.getGrantEpoch()) {
+                    offset.setSequence(before.getSequence());
+                }
+            }
+            records.add(new GroupRecord.Offset(group.name(), partition, offset.build()));
+        }
+        records.forEach(draft::put);
+        if (!isMember) {
+            draft.markUsed(group.name());
+        }
+    }
+
+    /** {@code number} is that of a NumberedReset, or 0. */
+    static void reset(Draft draft, String name, SortedMap<TopicPartition, Long> offsets, long number) {
+        if (!draft.group(name).exists()) {
+            draft.requireRoom(name);
+        }
+        offsets.forEach((partition, offset) -> draft.put(new GroupRecord.Offset(
+                name, partition, StoredOffset.newBuilder().setOffset(offset).setCommittedAtMs(draft.nowMs).build())));
+        draft.putHead(
+                name,
+                head -> head.setUsedAtMs(draft.nowMs)
+                        .setResets(head.getResets() + 1)
+                        .setResetNumber(Math.max(head.getResetNumber(), number)));
+        AssignedProtocol.restart(draft, name, offsets.keySet());
+    }
+
+    static void pause(Draft draft, String name, boolean paused) {
+        GroupImage group = draft.image().require(name);
+        requireUnmanaged(group, "edit");
+        GroupSettings.Builder settings = group.settings().toBuilder();
+        put(draft, group, settings.setSpec(group.spec().toBuilder().setPaused(paused)).build());
+    }
+
+    /** Returns the settings that are, or would be, in force. */
+    static GroupSettings apply(Draft draft, String name, GroupApplication application) {
+        GroupImage group = draft.group(name);
+        GroupSettings.Builder settings = GroupSettings.newBuilder()
+                .setSpec(application.getSpec().toBuilder().clearReset())
+                .setApplied(true);
+        if (application.hasOwner()) {
+            settings.setOwner(application.getOwner());
+        } else {
+            requireUnmanaged(group, "edit");
+        }
+        if (!group.exists()) {
+            draft.requireRoom(name);
+        }
+        if (!application.getDryRun()) {
+            put(draft, group, settings.build());
+        }
+        return settings.build();
+    }
+
+    static void release(Draft draft, ReleaseGroupRequest request) {
+        GroupImage group = draft.group(request.getGroup());
+        if (group.settings().hasOwner() && group.settings().getOwner().getUid().equals(request.getOwnerUid())) {
+            put(
+                    draft,
+                    group,
+                    request.getDeleted()
+                            ? GroupSettings.getDefaultInstance()
+                            : group.settings().toBuilder().clearOwner().build());
+        }
+    }
+
+    static void delete(Draft draft, String name) {
+        GroupImage group = draft.image().require(name);
+        requireUnmanaged(group, "delete");
+        if (!group.isEmpty()) {
+            throw GroupErrors.notEmpty(group, "stop them first");
+        }
+        erase(draft, group);
+    }
+
+    /** Deletes a group that has long been unused, or else its old offsets in topics that are past undeleting. */
+    static void expire(Draft draft, String name, long retentionMs) {
+        GroupImage group = draft.group(name);
+        if (group.exists() && group.expiresAtMs(retentionMs).orElse(Long.MAX_VALUE) <= draft.nowMs) {
+            erase(draft, group);
+            return;
+        }
+        for (String topicId : group.offsetTopics()) {
+            if (!draft.catalog.image().topics().containsKey(topicId)) {
+                group.offsetsIn(topicId)
+                        .forEach((partition, offset) -> {
+                            if (offset.getCommittedAtMs() + retentionMs <= draft.nowMs) {
+                                draft.put(new GroupRecord.Offset(name, partition, null));
+                            }
+                        });
+            }
+        }
+    }
+
+    private static void erase(Draft draft, GroupImage group) {
+        group.offsets().keySet().forEach(partition -> draft.put(new GroupRecord.Offset(group.name(), partition, null)));
+        draft.put(new GroupRecord.Settings(group.name(), null));
+        draft.put(new GroupRecord.Head(group.name(), null));
+    }
+
+    private static void put(Draft draft, GroupImage group, GroupSettings settings) {
+        if (!settings.equals(group.settings())) {
+            draft.put(new GroupRecord.Settings(group.name(), settings));
+            draft.markUsed(group.name());
+            if (!settings.getSpec().equals(group.spec())) {
+                draft.unsettle(group.name(), Draft.Change.SETTINGS);
+            }
+        }
+    }
+
+    /** A group has one source of wanted state, or the operator would undo what a client was told is done. */
+    private static void requireUnmanaged(GroupImage group, String verb) {
+        if (group.settings().hasOwner()) {
+            GroupOwner owner = group.settings().getOwner();
+            String resource = owner.getNamespace() + "/" + owner.getName();
+            throw GroupErrors.of(
+                            ErrorReason.ERROR_REASON_GROUP_MANAGED,
+                            group.name(),
+                            "group " + Text.quote(group.name()) + " follows the ConsumerGroup resource " + resource
+                                    + "; " + verb + " that first: kubectl " + verb + " consumergroups.millrace.io "
+                                    + owner.getName() + " -n " + owner.getNamespace())
+                    .with("resource", resource);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.MillraceException;
+import io.millrace.api.Text;
+import io.millrace.v1.ErrorReason;
+
+/** The ways in which a call about a group is refused. */
+public final class GroupErrors {
+    private GroupErrors() {}
+
+    public static MillraceException of(ErrorReason reason, String group, String message) {
+        return new MillraceException(reason, message).with("group", group);
+    }
+
+    /** {@code why} completes "the member has been dropped from the group". */
+    public static MillraceException expired(String group, String why) {
+        return of(
+                ErrorReason.ERROR_REASON_MEMBER_EXPIRED,
+                group,
+                "the member has been dropped from group " + Text.quote(group) + " " + why + "; join again");
+    }
+
+    public static MillraceException notFound(String group) {
+        return of(
+                ErrorReason.ERROR_REASON_GROUP_NOT_FOUND,
+                group,
+                "group " + Text.quote(group) + " does not exist; check the name");
+    }
+
+    static MillraceException notEmpty(GroupImage group, String advice) {
+        int members = group.profiles().size();
+        return of(
+                        ErrorReason.ERROR_REASON_GROUP_NOT_EMPTY,
+                        group.name(),
+                        "group " + Text.quote(group.name()) + " has " + members
+                                + (members == 1 ? " member; " : " members; ") + advice)
+                .with("members", members);
+    }
+
+    static MillraceException limit(String group, String message, long limit) {
+        return of(ErrorReason.ERROR_REASON_GROUP_LIMIT, group, message).with("limit", limit);
+    }
+
+    /** Routing tries these again, as it does for any partition, and then tells the caller of a coordinator. */
+    static MillraceException unavailable(String why) {
+        return new MillraceException(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, why);
+    }
+}

@@ -1,0 +1,158 @@
+package io.millrace.broker.group;
+
+import com.google.protobuf.MessageLite;
+import io.millrace.api.GroupSpecs;
+import io.millrace.internal.v1.GroupHead;
+import io.millrace.internal.v1.GroupSettings;
+import io.millrace.internal.v1.MemberProfile;
+import io.millrace.internal.v1.StoredOffset;
+import io.millrace.v1.Assignor;
+import io.millrace.v1.GroupSpec;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.SortedMap;
+import org.jspecify.annotations.Nullable;
+import org.pcollections.PSortedMap;
+import org.pcollections.TreePMap;
+
+/**
+ * One group. Compaction leaves each key's last record wherever it lay, so records of different keys must give the same
+ * image in any order.
+ *
+ * @param weight about how many bytes of heap it takes; 0 for a group that does not exist
+ */
+record GroupImage(
+        String name,
+        @Nullable GroupSettings storedSettings,
+        @Nullable GroupHead storedHead,
+        PSortedMap<String, MemberProfile> profiles,
+        PSortedMap<String, Member.Holding> holdings,
+        PSortedMap<TopicPartition, StoredOffset> offsets,
+        long weight) {
+    private static final int ENTRY_BYTES = 200;
+    private static final int HEAP_BYTES_PER_STORED_BYTE = 4;
+
+    static GroupImage blank(String name) {
+        return new GroupImage(name, null, null, TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), 0);
+    }
+
+    boolean exists() {
+        return weight > 0;
+    }
+
+    GroupSettings settings() {
+        return Objects.requireNonNullElse(storedSettings, GroupSettings.getDefaultInstance());
+    }
+
+    GroupSpec spec() {
+        return settings().getSpec();
+    }
+
+    GroupHead head() {
+        return Objects.requireNonNullElse(storedHead, GroupHead.getDefaultInstance());
+    }
+
+    boolean isEmpty() {
+        return profiles.isEmpty();
+    }
+
+    @Nullable
+    Member member(String id) {
+        MemberProfile profile = profiles.get(id);
+        return profile == null ? null : member(id, profile);
+    }
+
+    /** By rank. */
+    List<Member> members() {
+        return profiles.entrySet().stream()
+                .map(entry -> member(entry.getKey(), entry.getValue()))
+                .sorted(Comparator.comparingLong(member -> member.profile().getRank()))
+                .toList();
+    }
+
+    /** The settings' assignor, else the one that most members wish for. */
+    Assignor assignor() {
+        if (spec().getAssignor() != Assignor.ASSIGNOR_UNSPECIFIED) {
+            return spec().getAssignor();
+        }
+        Map<Assignor, Integer> wishes = new EnumMap<>(Assignor.class);
+        profiles.values().forEach(profile -> wishes.merge(profile.getJoin().getAssignor(), 1, Integer::sum));
+        wishes.remove(Assignor.ASSIGNOR_UNSPECIFIED);
+        return wishes.entrySet().stream()
+                .max(Map.Entry.comparingByValue())
+                .map(Map.Entry::getKey)
+                .orElse(GroupSpecs.DEFAULTS.getAssignor());
+    }
+
+    SortedMap<TopicPartition, StoredOffset> offsetsIn(String topicId) {
+        return offsets.subMap(new TopicPartition(topicId, 0), new TopicPartition(topicId, Integer.MAX_VALUE));
+    }
+
+    /** The ids of the topics that it has offsets in. */
+    List<String> offsetTopics() {
+        List<String> ids = new ArrayList<>();
+        for (TopicPartition next = offsets.isEmpty() ? null : offsets.firstKey();
+                next != null;
+                next = offsets.higherKey(new TopicPartition(next.topicId(), Integer.MAX_VALUE))) {
+            ids.add(next.topicId());
+        }
+        return ids;
+    }
+
+    /** When it is due to be deleted, if it is of a kind that expires. */
+    OptionalLong expiresAtMs(long retentionMs) {
+        return isEmpty() && !settings().getApplied() && !spec().getPaused()
+                ? OptionalLong.of(head().getUsedAtMs() + retentionMs)
+                : OptionalLong.empty();
+    }
+
+    GroupImage apply(GroupRecord record) {
+        long next = weight + weightOf(record.value()) - weightOf(valueBefore(record));
+        return switch (record) {
+            case GroupRecord.Settings(_, var settings) ->
+                new GroupImage(name, settings, storedHead, profiles, holdings, offsets, next);
+            case GroupRecord.Head(_, var head) ->
+                new GroupImage(name, storedSettings, head, profiles, holdings, offsets, next);
+            case GroupRecord.Profile(_, var id, var profile) ->
+                new GroupImage(name, storedSettings, storedHead, with(profiles, id, profile), holdings, offsets, next);
+            case GroupRecord.Share(_, var id, var share) -> {
+                Member.Holding holding = share == null ? null : Member.Holding.of(share);
+                yield new GroupImage(
+                        name, storedSettings, storedHead, profiles, with(holdings, id, holding), offsets, next);
+            }
+            case GroupRecord.Offset(_, var partition, var offset) ->
+                new GroupImage(
+                        name, storedSettings, storedHead, profiles, holdings, with(offsets, partition, offset), next);
+        };
+    }
+
+    private @Nullable MessageLite valueBefore(GroupRecord record) {
+        return switch (record) {
+            case GroupRecord.Settings _ -> storedSettings;
+            case GroupRecord.Head _ -> storedHead;
+            case GroupRecord.Profile profile -> profiles.get(profile.member());
+            case GroupRecord.Share share -> {
+                Member.Holding holding = holdings.get(share.member());
+                yield holding == null ? null : holding.share();
+            }
+            case GroupRecord.Offset offset -> offsets.get(offset.partition());
+        };
+    }
+
+    private Member member(String id, MemberProfile profile) {
+        return new Member(id, profile, holdings.getOrDefault(id, Member.Holding.NONE));
+    }
+
+    private static long weightOf(@Nullable MessageLite value) {
+        return value == null ? 0 : ENTRY_BYTES + (long) HEAP_BYTES_PER_STORED_BYTE * value.getSerializedSize();
+    }
+
+    private static <K, V> PSortedMap<K, V> with(PSortedMap<K, V> map, K key, @Nullable V value) {
+        return value == null ? map.minus(key) : map.plus(key, value);
+    }
+}

@@ -1,0 +1,27 @@
+package io.millrace.broker.group;
+
+import com.google.protobuf.MessageLite;
+import io.millrace.internal.v1.GroupHead;
+import io.millrace.internal.v1.GroupSettings;
+import io.millrace.internal.v1.MemberProfile;
+import io.millrace.internal.v1.MemberShare;
+import io.millrace.internal.v1.StoredOffset;
+import org.jspecify.annotations.Nullable;
+
+/** What one key of a group holds from now on. A null value removes the key. */
+sealed interface GroupRecord {
+    String group();
+
+    @Nullable
+    MessageLite value();
+
+    record Settings(String group, @Nullable GroupSettings value) implements GroupRecord {}
+
+    record Head(String group, @Nullable GroupHead value) implements GroupRecord {}
+
+    record Profile(String group, String member, @Nullable MemberProfile value) implements GroupRecord {}
+
+    record Share(String group, String member, @Nullable MemberShare value) implements GroupRecord {}
+
+    record Offset(String group, TopicPartition partition, @Nullable StoredOffset value) implements GroupRecord {}
+}

@@ -1,0 +1,36 @@
+package io.millrace.broker.group;
+
+import org.pcollections.PSortedMap;
+import org.pcollections.TreePMap;
+
+/** The groups of one coordinator. It changes only by applying records, and shares structure with the image before. */
+record GroupsImage(PSortedMap<String, GroupImage> groups, long weight) {
+    static final GroupsImage EMPTY = new GroupsImage(TreePMap.empty(), 0);
+
+    /** Returns a blank one for a group that does not exist. */
+    GroupImage group(String name) {
+        GroupImage group = groups.get(name);
+        return group == null ? GroupImage.blank(name) : group;
+    }
+
+    GroupImage require(String name) {
+        GroupImage group = groups.get(name);
+        if (group == null) {
+            throw GroupErrors.notFound(name);
+        }
+        return group;
+    }
+
+    GroupsImage apply(GroupRecord record) {
+        GroupImage before = group(record.group());
+        GroupImage after = before.apply(record);
+        return new GroupsImage(
+                after.exists() ? groups.plus(after.name(), after) : groups.minus(after.name()),
+                weight + after.weight() - before.weight());
+    }
+
+    /** The newest metadata that any of the groups was decided by. */
+    long metadataVersion() {
+        return groups.values().stream().mapToLong(group -> group.head().getMetadataVersion()).max().orElse(0);
+    }
+}

@@ -1,0 +1,18 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.MillraceException;
+import io.millrace.v1.PartitionOffsets;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+
+/** What coordinators ask of the rest of the cluster. Futures complete on any thread. */
+public interface LogEnds {
+    /** Gives a partition's earliest and latest offsets, and finds a time if one is given. */
+    CompletableFuture<PartitionOffsets> of(TopicPartition partition, OptionalLong timestampMs, long patienceMs);
+
+    /** Completes once this broker knows the topics that were created before the call, or that cannot be had soon. */
+    CompletableFuture<Void> catchUp();
+
+    /** Whether {@link #catchUp} might do away with a failure. */
+    boolean mayBeStale(MillraceException failure);
+}

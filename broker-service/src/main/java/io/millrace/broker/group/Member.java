@@ -1,0 +1,77 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.GroupSpecs;
+import io.millrace.internal.v1.Grant;
+import io.millrace.internal.v1.MemberProfile;
+import io.millrace.internal.v1.MemberShare;
+import io.millrace.internal.v1.TopicShare;
+import io.millrace.v1.GroupSpec;
+import io.millrace.v1.Join;
+import java.util.Collections;
+import java.util.SortedMap;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** A member whose partitions the broker assigns. */
+record Member(String id, MemberProfile profile, Holding holding) {
+    /** A share, with its grants by partition. */
+    record Holding(MemberShare share, SortedMap<TopicPartition, Grant> grants) {
+        static final Holding NONE = of(MemberShare.getDefaultInstance());
+
+        static Holding of(MemberShare share) {
+            SortedMap<TopicPartition, Grant> grants = new TreeMap<>();
+            share.getGrantsList().forEach(grant -> grants.put(TopicPartition.of(grant), grant));
+            return new Holding(share, Collections.unmodifiableSortedMap(grants));
+        }
+    }
+
+    Join join() {
+        return profile.getJoin();
+    }
+
+    MemberShare share() {
+        return holding.share();
+    }
+
+    @Nullable
+    Grant grant(TopicPartition partition) {
+        return holding.grants().get(partition);
+    }
+
+    SortedSet<TopicPartition> target() {
+        SortedSet<TopicPartition> target = new TreeSet<>();
+        for (TopicShare topic : share().getTargetList()) {
+            topic.getPartitionsList().forEach(index -> target.add(new TopicPartition(topic.getTopicId(), index)));
+        }
+        return target;
+    }
+
+    /** Whether it has exactly what it is to have. */
+    boolean isSettled() {
+        return share().getGrantsList().stream().noneMatch(Grant::getRevoking)
+                && share().getGrantsCount()
+                        == share().getTargetList().stream().mapToInt(TopicShare::getPartitionsCount).sum();
+    }
+
+    /** The settings in force for it, without topics: the group's, else its own, else the defaults. */
+    GroupSpec settings(GroupSpec group) {
+        GroupSpec.Builder settings = GroupSpecs.DEFAULTS.toBuilder()
+                .mergeFrom(GroupSpec.newBuilder()
+                        .setStartFrom(join().getStartFrom())
+                        .setOnOutOfRange(join().getOnOutOfRange())
+                        .build());
+        if (join().hasProcessingTimeoutMs()) {
+            settings.setProcessingTimeoutMs(join().getProcessingTimeoutMs());
+        }
+        return settings.mergeFrom(group).clearTopics().setSessionTimeoutMs(sessionTimeoutMs(group)).build();
+    }
+
+    long sessionTimeoutMs(GroupSpec group) {
+        if (group.hasSessionTimeoutMs()) {
+            return group.getSessionTimeoutMs();
+        }
+        return join().hasSessionTimeoutMs() ? join().getSessionTimeoutMs() : GroupSpecs.DEFAULTS.getSessionTimeoutMs();
+    }
+}

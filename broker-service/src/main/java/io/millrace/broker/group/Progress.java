@@ -1,0 +1,115 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.GrpcErrors;
+import io.millrace.api.MillraceException;
+import io.millrace.base.Invariant;
+import io.millrace.internal.v1.ReadTopic;
+import io.millrace.internal.v1.StoredOffset;
+import io.millrace.v1.GroupPartition;
+import io.millrace.v1.LogPosition;
+import io.millrace.v1.PartitionOffsets;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** How far a group has come in the partitions of its topics. */
+final class Progress {
+    /** People ask when something is wrong, so this does not wait long for a leader. */
+    private static final long PATIENCE_MS = 2_000;
+
+    private Progress() {}
+
+    /** A partition's offsets, or why they are unknown. */
+    record Ends(@Nullable PartitionOffsets offsets, @Nullable MillraceException failure) {}
+
+    /** The ids of the live topics that a group's settings name, its members read, or it has offsets in; by name. */
+    static List<String> topicsOf(GroupImage group, Catalog catalog) {
+        return Stream.of(
+                        catalog.idsOf(group.spec().getTopicsList()),
+                        group.head().getTopicsList().stream().map(ReadTopic::getTopicId).toList(),
+                        group.offsetTopics())
+                .flatMap(List::stream)
+                .distinct()
+                .filter(id -> catalog.partitionsOf(id) > 0)
+                .sorted(Comparator.comparing(catalog::nameOf))
+                .toList();
+    }
+
+    static List<TopicPartition> partitionsOf(Collection<String> topicIds, Catalog catalog) {
+        return topicIds.stream()
+                .flatMap(id -> IntStream.range(0, catalog.partitionsOf(id)).mapToObj(i -> new TopicPartition(id, i)))
+                .toList();
+    }
+
+    /** Asks the partitions' leaders. It completes on the loop, and never fails. */
+    static CompletableFuture<Map<TopicPartition, Ends>> measure(Shared shared, List<TopicPartition> partitions) {
+        return measure(shared, partitions, OptionalLong.empty(), PATIENCE_MS);
+    }
+
+    static CompletableFuture<Map<TopicPartition, Ends>> measure(
+            Shared shared, List<TopicPartition> partitions, OptionalLong timestampMs, long patienceMs) {
+        Map<TopicPartition, Ends> ends = new ConcurrentHashMap<>();
+        return CompletableFuture.allOf(partitions.stream()
+                        .map(partition -> shared.logEnds
+                                .of(partition, timestampMs, patienceMs)
+                                .handle((offsets, failure) -> ends.put(
+                                        partition,
+                                        new Ends(offsets, failure == null ? null : GrpcErrors.fromThrowable(failure)))))
+                        .toArray(CompletableFuture[]::new))
+                .thenApplyAsync(_ -> ends, shared.loop);
+    }
+
+    /** By topic and partition. {@code ends} has every partition that the catalog gives the group. */
+    static List<GroupPartition> of(GroupImage group, Catalog catalog, Map<TopicPartition, Ends> ends) {
+        Map<TopicPartition, String> owners = new HashMap<>();
+        for (Member member : group.members()) {
+            Set<TopicPartition> owned = member.share().getAway() ? member.target() : member.holding().grants().keySet();
+            owned.forEach(partition -> owners.merge(partition, member.id(), (first, next) ->
+                    member.share().getAway() ? first : next));
+        }
+        Starts starts = Starts.of(group, group.spec().getStartFrom());
+        List<GroupPartition> rows = new ArrayList<>();
+        for (TopicPartition partition : partitionsOf(topicsOf(group, catalog), catalog)) {
+            GroupPartition.Builder row = GroupPartition.newBuilder()
+                    .setTopic(catalog.nameOf(partition.topicId()))
+                    .setTopicId(partition.topicId())
+                    .setPartition(partition.index())
+                    .setMemberId(owners.getOrDefault(partition, ""));
+            StoredOffset committed = group.offsets().get(partition);
+            if (committed != null) {
+                row.setCommittedOffset(committed.getOffset());
+            }
+            Ends known = Invariant.present(ends.get(partition), "a partition's ends");
+            PartitionOffsets offsets = known.offsets();
+            if (offsets == null) {
+                row.setError(Invariant.present(known.failure(), "failure").toError());
+            } else {
+                long next = committed == null && starts.in(partition) == LogPosition.LOG_POSITION_LATEST
+                        ? offsets.getLatest()
+                        : Math.max(row.getCommittedOffset(), offsets.getEarliest());
+                row.setLogStartOffset(offsets.getEarliest())
+                        .setLogEndOffset(offsets.getLatest())
+                        .setLag(Math.max(0, offsets.getLatest() - next));
+            }
+            rows.add(row.build());
+        }
+        return rows;
+    }
+
+    /** Empty while a partition's lag is unknown. */
+    static OptionalLong lagOf(List<GroupPartition> rows) {
+        return rows.stream().allMatch(GroupPartition::hasLag)
+                ? OptionalLong.of(rows.stream().mapToLong(GroupPartition::getLag).sum())
+                : OptionalLong.empty();
+    }
+}

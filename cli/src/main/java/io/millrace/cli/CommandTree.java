@@ -7,6 +7,7 @@ import io.millrace.cli.admin.TopicCommand;
 import io.millrace.cli.console.Console;
 import io.millrace.cli.consume.ConsumeCommand;
 import io.millrace.cli.dump.DumpCommand;
+import io.millrace.cli.group.GroupCommand;
 import io.millrace.cli.produce.ProduceCommand;
 import java.util.List;
 import picocli.CommandLine;
@@ -16,7 +17,7 @@ import picocli.CommandLine.Help;
 final class CommandTree {
     /** In the order of the help. */
     private static final List<String> NAMES =
-            List.of("server", "apply", "topic", "produce", "consume", "cluster", "dump", "completion", "help");
+            List.of("server", "apply", "topic", "produce", "consume", "group", "cluster", "dump", "completion", "help");
 
     private CommandTree() {}
 
@@ -41,6 +42,7 @@ final class CommandTree {
             case "topic" -> new TopicCommand();
             case "produce" -> new ProduceCommand();
             case "consume" -> new ConsumeCommand();
+            case "group" -> new GroupCommand();
             case "cluster" -> new ClusterCommand();
             case "dump" -> new DumpCommand();
             case "completion" -> new CompletionCommand();

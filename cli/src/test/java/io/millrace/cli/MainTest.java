@@ -55,6 +55,15 @@ class MainTest {
             consume a --from 1h --until 2h                   | --until is before --from
             consume a --max -1                               | --max must not be negative
             consume a --print key,size                       | 'size' is not one of key, partition
+            consume a --group g --partition 1                | --group or --partition, not both
+            consume a --group g --from 15m                   | use "millrace group reset"
+            topic list --deleted --internal                  | not both
+            group reset g                                    | either --to or --offset
+            group reset g --to latest --offset a:0=1         | either --to or --offset
+            group reset g --to 1500                          | use --offset TOPIC:PARTITION=1500
+            group reset g --to start                         | is not earliest, latest, a time
+            group reset g --offset a:0=-1                    | is not TOPIC:PARTITION=OFFSET
+            group reset g --offset a:0=1 --topic a           | --topic goes with --to
             dump no/such/file                                | cannot read no/such/file: no such file
             apply                                            | missing required option
             help topic nonsense                              | unknown command "nonsense"

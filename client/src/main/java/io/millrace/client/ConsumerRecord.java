@@ -15,8 +15,10 @@ import org.jspecify.annotations.Nullable;
  * whole response in memory, so keep its {@link #key} and {@link #value} instead.
  */
 public final class ConsumerRecord {
+    final ReadPositions.Partition source;
+    final int leaderEpoch;
+
     private final String topic;
-    private final int partition;
     private final long offset;
     private final long timestampMs;
     private final byte[] array;
@@ -26,9 +28,10 @@ public final class ConsumerRecord {
     private final int valueLength;
     private final List<Header> headers;
 
-    ConsumerRecord(String topic, int partition, RecordCursor at) {
+    ConsumerRecord(String topic, ReadPositions.Partition source, int leaderEpoch, RecordCursor at) {
         this.topic = topic;
-        this.partition = partition;
+        this.source = source;
+        this.leaderEpoch = leaderEpoch;
         this.offset = at.offset();
         this.timestampMs = at.timestamp();
         this.array = at.array();
@@ -60,7 +63,7 @@ public final class ConsumerRecord {
 
     /** Returns the partition's number. */
     public int partition() {
-        return partition;
+        return source.index;
     }
 
     /** Returns the record's offset in its partition. */
@@ -100,7 +103,7 @@ public final class ConsumerRecord {
 
     @Override
     public String toString() {
-        return topic + "/" + partition + "@" + offset;
+        return topic + "/" + source.index + "@" + offset;
     }
 
     private byte @Nullable [] copy(int start, int length) {

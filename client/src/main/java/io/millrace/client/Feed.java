@@ -4,6 +4,8 @@ import io.grpc.Status;
 import io.millrace.api.MillraceException;
 import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +25,9 @@ final class Feed {
 
     private List<Integer> partitions = List.of();
     private int feedCount;
+    /** A stream that is parked early has served only its first partitions, so the next starts with another. */
+    private int firstPartition;
+
     private @Nullable FetchStream stream;
     private @Nullable Connection way;
     private long unreachableSince = NEVER;
@@ -57,10 +62,12 @@ final class Feed {
         if (stream == null && backoff.isOver(now)) {
             int share = Math.max(1, options.prefetchBytes / feeds);
             int responseBytes = Math.min(RESPONSE_BYTES, share);
+            List<Integer> inTurn = new ArrayList<>(partitions);
+            Collections.rotate(inTurn, -firstPartition);
             FetchStreamRequest request = FetchStreamRequest.newBuilder()
                     .setTopic(positions.topic)
                     .setTopicId(positions.topicId)
-                    .addAllCursors(positions.cursors(partitions))
+                    .addAllCursors(positions.cursors(inTurn))
                     .setMaxBytes(responseBytes)
                     .setIsolation(options.isolation)
                     .setRack(options.rack)
@@ -68,7 +75,7 @@ final class Feed {
                     .build();
             // Each stream may go a response past its limit, and all together only one past the prefetch.
             int limit = Math.max(1, share - responseBytes + responseBytes / feeds);
-            stream = FetchStream.open(connection, request, limit, wakeReader);
+            stream = FetchStream.open(connection, request, limit, options.parksWhenFull, wakeReader);
         }
     }
 
@@ -79,6 +86,12 @@ final class Feed {
             return null;
         }
         FetchResponse response = stream.poll();
+        if (response == null && stream.isParked()) {
+            unreachableSince = NEVER;
+            stream = null;
+            firstPartition++;
+            return null;
+        }
         FetchStream.End end = response == null ? stream.end() : null;
         if (end != null) {
             stream = null;

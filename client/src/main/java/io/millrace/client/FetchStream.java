@@ -11,6 +11,7 @@ import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
 import java.util.ArrayDeque;
 import java.util.BitSet;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** One call that follows partitions on one broker. It stops asking for responses while its queue is full. */
@@ -29,25 +30,28 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
     private final ClientCall<FetchStreamRequest, FetchResponse> call;
     private final int partitionCount;
     private final int prefetchBytes;
+    private final boolean parksWhenFull;
     private final Runnable wakeReader;
 
     private final ArrayDeque<FetchResponse> queue = new ArrayDeque<>();
+    private final AtomicBoolean cancelled = new AtomicBoolean();
     private final BitSet answered = new BitSet();
     private long queuedBytes;
     private boolean paused;
     private long heardAt;
     private @Nullable End end;
 
-    private FetchStream(Connection connection, int partitionCount, int prefetchBytes, Runnable wakeReader) {
+    private FetchStream(Connection connection, int partitionCount, int prefetchBytes, boolean parksWhenFull, Runnable wakeReader) {
         this.socket = connection.socket();
         this.call = connection.newStream(METHOD);
         this.partitionCount = partitionCount;
         this.prefetchBytes = prefetchBytes;
+        this.parksWhenFull = parksWhenFull;
         this.wakeReader = wakeReader;
     }
 
-    static FetchStream open(Connection connection, FetchStreamRequest request, int prefetchBytes, Runnable wakeReader) {
-        FetchStream stream = new FetchStream(connection, request.getCursorsCount(), prefetchBytes, wakeReader);
+    static FetchStream open(Connection connection, FetchStreamRequest request, int prefetchBytes, boolean parksWhenFull, Runnable wakeReader) {
+        FetchStream stream = new FetchStream(connection, request.getCursorsCount(), prefetchBytes, parksWhenFull, wakeReader);
         stream.call.start(stream, new Metadata());
         stream.call.sendMessage(request);
         stream.call.halfClose();
@@ -62,7 +66,7 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
         synchronized (this) {
             response = queue.poll();
             queuedBytes -= response == null ? 0 : weight(response);
-            resume = paused && queuedBytes < prefetchBytes;
+            resume = paused && !parksWhenFull && queuedBytes < prefetchBytes;
             paused &= !resume;
         }
         if (resume) {
@@ -73,7 +77,12 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
 
     /** Returns how the stream ended, but only once all that came before the end has been polled. */
     synchronized @Nullable End end() {
-        return queue.isEmpty() ? end : null;
+        return queue.isEmpty() && !isParked() ? end : null;
+    }
+
+    /** Returns whether the stream ended its call because it was full, and all that it holds has been polled. */
+    synchronized boolean isParked() {
+        return parksWhenFull && paused && queue.isEmpty();
     }
 
     synchronized boolean isSilentSince(long time) {
@@ -95,8 +104,11 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
         cancel();
     }
 
+    /** The network thread and the reader may both call it. */
     void cancel() {
-        call.cancel("the reader has moved on", null);
+        if (cancelled.compareAndSet(false, true)) {
+            call.cancel("the reader has moved on", null);
+        }
     }
 
     @Override
@@ -112,6 +124,8 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
         }
         if (more) {
             call.request(1);
+        } else if (parksWhenFull) {
+            cancel();
         }
         wakeReader.run();
     }

@@ -28,6 +28,7 @@ public final class MillraceClient implements AutoCloseable {
     private final Calls calls;
     private final Set<Producer> producers = new HashSet<>();
     private final Set<Reader> readers = new HashSet<>();
+    private final Set<GroupConsumer> consumers = new HashSet<>();
     private boolean closed;
 
     private MillraceClient(Builder builder) {
@@ -92,6 +93,30 @@ public final class MillraceClient implements AutoCloseable {
         throw closedFailure();
     }
 
+    /** Joins a consumer group with the default options, to read these topics or else those of the group's spec. */
+    public GroupConsumer consumer(String group, String... topics) {
+        return consumer(group, ConsumerOptions.builder().topics(topics).build());
+    }
+
+    /**
+     * Joins a consumer group, which is created if need be. Partitions come with the first polls.
+     *
+     * @throws MillraceException with {@code INVALID_NAME}, {@code INVALID_FIELD}, {@code TOPIC_NOT_FOUND} or {@code
+     *     GROUP_LIMIT}, or if the server cannot be reached
+     */
+    public GroupConsumer consumer(String group, ConsumerOptions options) {
+        checkOpen();
+        GroupConsumer consumer = new GroupConsumer(calls, group, options, this::forget);
+        synchronized (this) {
+            if (!closed) {
+                consumers.add(consumer);
+                return consumer;
+            }
+        }
+        consumer.close();
+        throw closedFailure();
+    }
+
     /** Returns the earliest and latest offsets of each of a topic's partitions. */
     public List<PartitionOffsets> listOffsets(String topic) {
         return listOffsets(ListOffsetsRequest.newBuilder().setTopic(topic).build())
@@ -104,19 +129,26 @@ public final class MillraceClient implements AutoCloseable {
         return calls.listOffsets(request);
     }
 
-    /** Closes the readers, waits for the producers as {@link Producer#close()} does, and disconnects. */
+    /** Closes the consumers and readers, waits for the producers as {@link Producer#close()} does, and disconnects. */
     @Override
     public void close() {
         List<Producer> openProducers;
         List<Reader> openReaders;
+        List<GroupConsumer> openConsumers;
         synchronized (this) {
             closed = true;
             openProducers = List.copyOf(producers);
             openReaders = List.copyOf(readers);
+            openConsumers = List.copyOf(consumers);
         }
-        openReaders.forEach(Reader::close);
-        openProducers.forEach(Producer::close);
-        calls.brokers().close();
+        try {
+            // First, since their handlers may still be sending.
+            openConsumers.forEach(GroupConsumer::close);
+        } finally {
+            openReaders.forEach(Reader::close);
+            openProducers.forEach(Producer::close);
+            calls.brokers().close();
+        }
     }
 
     Channel channel() {
@@ -133,6 +165,10 @@ public final class MillraceClient implements AutoCloseable {
 
     private synchronized void forget(Reader reader) {
         readers.remove(reader);
+    }
+
+    private synchronized void forget(GroupConsumer consumer) {
+        consumers.remove(consumer);
     }
 
     private synchronized void checkOpen() {

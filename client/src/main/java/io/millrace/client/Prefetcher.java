@@ -40,7 +40,6 @@ final class Prefetcher {
     private @Nullable CompletableFuture<ListOffsetsResponse> probe;
     private long probedAt = Nanos.now();
 
-    /** Looks the topic up, and waits for the answer. */
     Prefetcher(Calls calls, ReadPositions positions, ReaderOptions options, Runnable wakeReader) {
         this.calls = calls;
         this.brokers = calls.brokers();
@@ -49,7 +48,16 @@ final class Prefetcher {
         this.wakeReader = wakeReader;
         this.route =
                 new TopicRoute(calls, positions.topic, options.rack, calls.timeoutNanos(), answer -> wakeReader.run());
-        Calls.await(route.lookUp());
+    }
+
+    CompletableFuture<Boolean> lookUp() {
+        return route.lookUp();
+    }
+
+    /** Starts afresh with the partitions that the positions have now. It must have been reset. */
+    void reassign() {
+        feeds.clear();
+        assignedBy = null;
     }
 
     /**

@@ -12,12 +12,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The partitions that a reader follows, and how far it has handed out each one's records. */
 final class ReadPositions {
     /** One partition's position. */
     static final class Partition {
         final int index;
+        /** Set if a group consumer reads it. */
+        final @Nullable Claim claim;
+
         long offset;
         int leaderEpoch = ReaderPosition.NO_LEADER_EPOCH;
         long highWatermark;
@@ -26,6 +30,14 @@ final class ReadPositions {
             this.index = offsets.getPartition();
             this.offset = offset;
             this.highWatermark = offsets.getLatest();
+            this.claim = null;
+        }
+
+        Partition(Claim claim, long offset, int leaderEpoch) {
+            this.index = claim.assigned.getPartition();
+            this.claim = claim;
+            this.offset = offset;
+            this.leaderEpoch = leaderEpoch;
         }
 
         /** Moves on to {@code next}, unless the position is already there or past it. */
@@ -41,9 +53,17 @@ final class ReadPositions {
     final String topicId;
     private final Map<Integer, Partition> partitions = new TreeMap<>();
 
-    private ReadPositions(String topic, String topicId) {
+    private final boolean findsNewPartitions;
+
+    private ReadPositions(String topic, String topicId, boolean findsNewPartitions) {
+        this.findsNewPartitions = findsNewPartitions;
         this.topic = topic;
         this.topicId = topicId;
+    }
+
+    /** Returns positions that hold only the partitions that they are given. */
+    static ReadPositions ofClaims(String topic, String topicId) {
+        return new ReadPositions(topic, topicId, false);
     }
 
     static ReadPositions resolve(Calls calls, String topic, ReaderOptions options) {
@@ -51,7 +71,7 @@ final class ReadPositions {
         ListOffsetsRequest.Builder request = offsetsRequest(topic, options);
         options.from.addTo(request);
         ListOffsetsResponse response = calls.listOffsets(request.build());
-        ReadPositions positions = new ReadPositions(topic, response.getTopicId());
+        ReadPositions positions = new ReadPositions(topic, response.getTopicId(), true);
         for (PartitionOffsets offsets : response.getPartitionsList()) {
             positions.partitions.put(offsets.getPartition(), new Partition(offsets, options.from.offsetIn(offsets)));
         }
@@ -76,12 +96,25 @@ final class ReadPositions {
     /** Starts to follow the partitions that are new in {@code response}, and returns whether there were any. */
     boolean addNew(ListOffsetsResponse response) {
         int before = partitions.size();
-        if (response.getTopicId().equals(topicId)) {
+        if (findsNewPartitions && response.getTopicId().equals(topicId)) {
             for (PartitionOffsets offsets : response.getPartitionsList()) {
                 partitions.computeIfAbsent(offsets.getPartition(), p -> new Partition(offsets, offsets.getEarliest()));
             }
         }
         return partitions.size() > before;
+    }
+
+    /** Follows exactly these partitions, and returns whether that is a change. */
+    boolean replace(List<Partition> all) {
+        boolean isSame =
+                all.size() == partitions.size() && all.stream().allMatch(each -> each.equals(partitions.get(each.index)));
+        partitions.clear();
+        all.forEach(this::put);
+        return !isSame;
+    }
+
+    void put(Partition partition) {
+        partitions.put(partition.index, partition);
     }
 
     Partition get(int partition) {

@@ -2,7 +2,6 @@ package io.millrace.client;
 
 import io.grpc.Status;
 import io.millrace.api.MillraceException;
-import io.millrace.v1.FetchResponse;
 import io.millrace.v1.ListOffsetsRequest;
 import io.millrace.v1.ListOffsetsResponse;
 import java.time.Duration;
@@ -12,7 +11,6 @@ import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Reads partitions of one topic, each in order, fetching ahead of the caller. It reconnects by itself without skipping
@@ -21,8 +19,6 @@ import org.jspecify.annotations.Nullable;
  * <p>One thread should poll. Any thread may call the other methods, and {@link #close} ends a poll that is waiting.
  */
 public final class Reader implements AutoCloseable {
-    private static final int POLL_BYTES = 1 << 20;
-
     private final Calls calls;
     private final ReaderOptions options;
     private final Consumer<Reader> onClosed;
@@ -30,11 +26,7 @@ public final class Reader implements AutoCloseable {
 
     private final Object lock = new Object();
     private final ReadPositions positions;
-    private final Prefetcher prefetcher;
-    private @Nullable ResponseDecoder decoder;
-    /** A failure that waits for the next poll, because this one had records to return. */
-    private @Nullable MillraceException deferred;
-
+    private final TopicFetcher fetcher;
     private boolean closed;
 
     Reader(Calls calls, ReadPositions positions, ReaderOptions options, Consumer<Reader> onClosed) {
@@ -42,8 +34,9 @@ public final class Reader implements AutoCloseable {
         this.positions = positions;
         this.options = options;
         this.onClosed = onClosed;
-        this.prefetcher = new Prefetcher(calls, positions, options, wakeUps::release);
-        prefetcher.connect(Nanos.now());
+        this.fetcher = new TopicFetcher(calls, positions, options, wakeUps::release);
+        Calls.await(fetcher.prefetcher.lookUp());
+        fetcher.prefetcher.connect(Nanos.now());
     }
 
     /**
@@ -70,8 +63,8 @@ public final class Reader implements AutoCloseable {
                     return records;
                 }
                 wakeUps.drainPermits();
-                collect(records);
-                wakeAt = Math.min(deadline, prefetcher.nextTimerAt());
+                fetcher.collect(records, partition -> {});
+                wakeAt = Math.min(deadline, fetcher.prefetcher.nextTimerAt());
             }
             long now = Nanos.now();
             if (!records.isEmpty() || now >= deadline) {
@@ -118,8 +111,7 @@ public final class Reader implements AutoCloseable {
         synchronized (lock) {
             checkOpen();
             positions.set(partition, to);
-            deferred = null;
-            dropPrefetched();
+            fetcher.reset();
         }
         wakeUps.release();
     }
@@ -129,7 +121,7 @@ public final class Reader implements AutoCloseable {
     public void close() {
         synchronized (lock) {
             closed = true;
-            dropPrefetched();
+            fetcher.reset();
         }
         wakeUps.release();
         onClosed.accept(this);
@@ -137,43 +129,8 @@ public final class Reader implements AutoCloseable {
 
     long prefetchedBytes() {
         synchronized (lock) {
-            return prefetcher.queuedBytes();
+            return fetcher.prefetcher.queuedBytes();
         }
-    }
-
-    private void collect(List<ConsumerRecord> records) {
-        MillraceException earlier = deferred;
-        if (earlier != null) {
-            deferred = null;
-            throw earlier;
-        }
-        try {
-            long budget = POLL_BYTES;
-            while (budget > 0) {
-                if (decoder == null) {
-                    FetchResponse response = prefetcher.poll(Nanos.now());
-                    if (response == null) {
-                        return;
-                    }
-                    decoder = new ResponseDecoder(positions, response);
-                }
-                budget = decoder.decode(records, budget);
-                if (decoder.isDone()) {
-                    decoder = null;
-                }
-            }
-        } catch (MillraceException e) {
-            dropPrefetched();
-            if (records.isEmpty()) {
-                throw e;
-            }
-            deferred = e;
-        }
-    }
-
-    private void dropPrefetched() {
-        decoder = null;
-        prefetcher.reset();
     }
 
     private void checkOpen() {

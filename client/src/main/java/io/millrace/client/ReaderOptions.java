@@ -22,6 +22,8 @@ public final class ReaderOptions {
     final String rack;
     final long retryTimeoutNanos;
     final long probeIntervalNanos;
+    /** Whether a stream whose queue is full ends its call, to free what gRPC would buffer for it. */
+    final boolean parksWhenFull;
 
     private ReaderOptions(Builder builder) {
         partitions = builder.partitions;
@@ -32,6 +34,24 @@ public final class ReaderOptions {
         rack = builder.rack;
         retryTimeoutNanos = builder.retryTimeoutNanos;
         probeIntervalNanos = builder.probeIntervalNanos;
+        parksWhenFull = false;
+    }
+
+    private ReaderOptions(ReaderOptions whole, int prefetchBytes, boolean parksWhenFull) {
+        partitions = whole.partitions;
+        from = whole.from;
+        positions = whole.positions;
+        isolation = whole.isolation;
+        rack = whole.rack;
+        retryTimeoutNanos = whole.retryTimeoutNanos;
+        probeIntervalNanos = whole.probeIntervalNanos;
+        this.prefetchBytes = prefetchBytes;
+        this.parksWhenFull = parksWhenFull;
+    }
+
+    /** Returns the settings for one of several topics that share the prefetch. */
+    ReaderOptions share(int bytes, boolean parks) {
+        return new ReaderOptions(this, bytes, parks);
     }
 
     /** Starts from the defaults. */

@@ -15,8 +15,9 @@ final class ResponseDecoder {
     // Roughly what the objects of a record, or of a header, take. Tiny records cost mostly this.
     private static final int OBJECT_BYTES = 64;
 
+    final ReadPositions.Partition partition;
+
     private final String topic;
-    private final ReadPositions.Partition partition;
     private final FetchResponse response;
     private final ByteBuffer batches;
     private @Nullable RecordCursor cursor;
@@ -88,7 +89,7 @@ final class ResponseDecoder {
                 break;
             }
             if (at.offset() >= partition.offset) {
-                records.add(new ConsumerRecord(topic, partition.index, at));
+                records.add(new ConsumerRecord(topic, partition, batchEpoch, at));
                 partition.advance(at.offset() + 1, batchEpoch);
                 left -= at.sizeInBytes() + OBJECT_BYTES * (1L + at.headerCount());
             }

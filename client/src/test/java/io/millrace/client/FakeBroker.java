@@ -11,6 +11,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
 import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
@@ -33,6 +34,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -42,6 +44,7 @@ final class FakeBroker extends BrokerServiceGrpc.BrokerServiceImplBase implement
 
     final List<FakePartition> partitions = new CopyOnWriteArrayList<>();
     final List<FakeFetch> fetches = new CopyOnWriteArrayList<>();
+    final FakeGroup group = new FakeGroup(this);
     final AtomicInteger producerIds = new AtomicInteger();
     final AtomicInteger produceStreams = new AtomicInteger();
 
@@ -53,6 +56,7 @@ final class FakeBroker extends BrokerServiceGrpc.BrokerServiceImplBase implement
     volatile boolean frozen;
 
     volatile Supplier<FakeProduce.Fault> produceFaults = () -> FakeProduce.Fault.NONE;
+    volatile Function<Cursor, MillraceException> refuseFetch = cursor -> null;
     volatile BooleanSupplier breakFetch = () -> false;
 
     private Server server;
@@ -69,6 +73,7 @@ final class FakeBroker extends BrokerServiceGrpc.BrokerServiceImplBase implement
                             new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), port))
                     .maxInboundMessageSize(Limits.MAX_MESSAGE_BYTES)
                     .addService(this)
+                    .addService(group)
                     .build()
                     .start();
             port = server.getPort();

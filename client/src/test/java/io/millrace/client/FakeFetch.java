@@ -51,6 +51,10 @@ final class FakeFetch {
     private boolean serve(Cursor cursor) {
         FakePartition partition = broker.partitions.get(cursor.getPartition());
         long offset = nextOffsets.getOrDefault(cursor.getPartition(), cursor.getOffset());
+        MillraceException refusal = broker.refuseFetch.apply(cursor);
+        if (refusal != null) {
+            throw refusal.with("partition", cursor.getPartition());
+        }
         if (offset > partition.end()) {
             throw new MillraceException(ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE, "past the end");
         }

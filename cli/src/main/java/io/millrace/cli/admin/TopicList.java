@@ -2,9 +2,11 @@ package io.millrace.cli.admin;
 
 import io.millrace.api.SpecFields;
 import io.millrace.cli.command.Subcommand;
+import io.millrace.cli.console.CommandFailure;
 import io.millrace.cli.console.Figures;
 import io.millrace.cli.console.Json;
 import io.millrace.cli.console.Table;
+import io.millrace.client.Admin;
 import io.millrace.v1.Topic;
 import java.util.List;
 import java.util.Map;
@@ -19,10 +21,22 @@ final class TopicList extends Subcommand {
     @Option(names = "--deleted", description = "List the topics in the trash instead.")
     boolean deleted;
 
+    @Option(names = "--internal", description = "List Millrace's own topics too.")
+    boolean internal;
+
     @Override
     public void run() {
-        server().use(client -> print(
-                deleted ? client.admin().listDeletedTopics() : client.admin().listTopics()));
+        if (deleted && internal) {
+            throw CommandFailure.invalid("use --deleted or --internal, not both");
+        }
+        server().use(client -> {
+            Admin admin = client.admin();
+            if (deleted) {
+                print(admin.listDeletedTopics());
+            } else {
+                print(internal ? admin.listTopicsWithInternal() : admin.listTopics());
+            }
+        });
     }
 
     private void print(List<Topic> topics) {

@@ -1,7 +1,9 @@
 package io.millrace.cli.admin;
 
+import io.millrace.client.Admin;
 import io.millrace.v1.Topic;
 import io.millrace.v1.UndeleteTopicRequest;
+import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -11,7 +13,7 @@ import picocli.CommandLine.Option;
         name = "undelete",
         description = "Bring a topic back from the trash, with its settings and records.",
         footer = {"  millrace topic list --deleted", "  millrace topic undelete orders"})
-final class TopicUndelete extends NamedTopicCommand {
+final class TopicUndelete extends TrashCommand {
     @Option(
             names = "--id",
             paramLabel = "ID",
@@ -20,18 +22,15 @@ final class TopicUndelete extends NamedTopicCommand {
     UUID id;
 
     @Override
-    public void run() {
-        server().use(client -> {
-            Topic topic = client.admin()
-                    .undeleteTopic(UndeleteTopicRequest.newBuilder()
-                            .setName(name)
-                            .setTopicId(id == null ? "" : id.toString())
-                            .build());
-            if (wantsJson()) {
-                console().print(TopicJson.of(topic).render());
-            } else {
-                console().println("topic/" + name + " undeleted");
-            }
-        });
+    Topic move(Admin admin) {
+        return admin.undeleteTopic(UndeleteTopicRequest.newBuilder()
+                .setName(name)
+                .setTopicId(Objects.toString(id, ""))
+                .build());
+    }
+
+    @Override
+    String outcome(Topic topic) {
+        return "undeleted";
     }
 }

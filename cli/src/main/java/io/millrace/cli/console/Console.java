@@ -69,7 +69,7 @@ public final class Console {
     /** Writes text to stdout as it is. */
     public void print(String text) {
         byte[] bytes = text.getBytes(UTF_8);
-        write(bytes, bytes.length);
+        write(bytes, 0, bytes.length);
     }
 
     /** Writes one line to stdout, with its control characters escaped. */
@@ -77,14 +77,19 @@ public final class Console {
         print(Text.escape(line) + "\n");
     }
 
-    /** Writes the first {@code length} bytes to stdout at once. */
-    public void write(byte[] bytes, int length) {
+    /** Writes bytes to stdout at once. */
+    public void write(byte[] bytes, int offset, int length) {
         try {
-            out.write(bytes, 0, length);
+            out.write(bytes, offset, length);
         } catch (IOException e) {
             requireReader();
             throw CommandFailure.failed("cannot write to stdout: " + e.getMessage());
         }
+    }
+
+    /** Returns how many bytes wait in stdout for its reader, if it is a pipe, and otherwise 0. */
+    public int unreadBytes() {
+        return descriptors.unreadOutputBytes();
     }
 
     /** Throws {@link OutputClosed} if nobody reads stdout any more. */

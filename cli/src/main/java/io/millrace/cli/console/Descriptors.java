@@ -14,4 +14,7 @@ public interface Descriptors {
 
     /** Returns whether the stream is a pipe, or the like, whose other end has been closed. */
     boolean isHungUp(int descriptor);
+
+    /** Returns how many bytes wait in stdout, if it is a pipe and the system tells, and otherwise 0. */
+    int unreadOutputBytes();
 }

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -26,6 +27,8 @@ final class PosixDescriptors implements Descriptors {
     private static final short POLLOUT = 0x4;
     private static final short POLLERR = 0x8;
     private static final short POLLHUP = 0x10;
+    private static final int S_IFMT = 0xF000;
+    private static final int S_IFIFO = 0x1000;
 
     private static final class IsATty {
         static final @Nullable MethodHandle CALL = link("isatty", FunctionDescriptor.of(JAVA_INT, JAVA_INT));
@@ -34,6 +37,17 @@ final class PosixDescriptors implements Descriptors {
     private static final class Poll {
         static final @Nullable MethodHandle CALL =
                 link("poll", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT));
+    }
+
+    /** Only Linux is known to tell the writing end of a pipe what it holds. */
+    private static final class PipeContent {
+        static final long FIONREAD = 0x541B;
+        static final @Nullable MethodHandle CALL = "Linux".equals(System.getProperty("os.name")) && isPipe(STDOUT)
+                ? link(
+                        "ioctl",
+                        FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_LONG, ADDRESS),
+                        Linker.Option.firstVariadicArg(2))
+                : null;
     }
 
     @Override
@@ -69,11 +83,34 @@ final class PosixDescriptors implements Descriptors {
         }
     }
 
-    private static @Nullable MethodHandle link(String name, FunctionDescriptor signature) {
+    @Override
+    public int unreadOutputBytes() {
+        if (PipeContent.CALL == null) {
+            return 0;
+        }
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment count = arena.allocate(JAVA_INT);
+            int result = (int) PipeContent.CALL.invokeExact(STDOUT, PipeContent.FIONREAD, count);
+            return result == 0 ? count.get(JAVA_INT, 0) : 0;
+        } catch (Throwable e) {
+            throw new IllegalStateException("ioctl failed", e);
+        }
+    }
+
+    private static boolean isPipe(int descriptor) {
+        try {
+            int mode = (Integer) Files.getAttribute(Path.of("/dev/fd/" + descriptor), "unix:mode");
+            return (mode & S_IFMT) == S_IFIFO;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private static @Nullable MethodHandle link(String name, FunctionDescriptor signature, Linker.Option... options) {
         Linker linker = Linker.nativeLinker();
         return linker.defaultLookup()
                 .find(name)
-                .map(address -> linker.downcallHandle(address, signature))
+                .map(address -> linker.downcallHandle(address, signature, options))
                 .orElse(null);
     }
 }

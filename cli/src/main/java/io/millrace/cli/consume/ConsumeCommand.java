@@ -1,23 +1,24 @@
 package io.millrace.cli.consume;
 
-import io.millrace.api.Text;
 import io.millrace.cli.command.Partitions;
 import io.millrace.cli.command.Subcommand;
 import io.millrace.cli.command.TimeoutOption;
+import io.millrace.cli.command.Times;
 import io.millrace.cli.console.CommandFailure;
 import io.millrace.cli.console.Descriptors;
 import io.millrace.cli.console.LineBuffer;
 import io.millrace.cli.print.JsonPrinter;
 import io.millrace.cli.print.RecordPrinter;
 import io.millrace.cli.print.TextPrinter;
+import io.millrace.client.ConsumerOptions;
 import io.millrace.client.MillraceClient;
 import io.millrace.client.Reader;
 import io.millrace.client.ReaderOptions;
 import io.millrace.client.StartPosition;
 import io.millrace.v1.DescribeTopicResponse;
+import io.millrace.v1.LogPosition;
 import io.millrace.v1.PartitionDescription;
 import java.time.Instant;
-import java.time.ZoneId;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -35,6 +36,7 @@ import picocli.CommandLine.Parameters;
         },
         footer = {
             "  millrace consume orders --until-end",
+            "  millrace consume orders --group billing",
             "  millrace consume orders --from 15m --print timestamp,key",
             "  millrace consume orders --partition 2 --from 1500 --max 1 -o json"
         })
@@ -44,9 +46,17 @@ public final class ConsumeCommand extends Subcommand {
     String topic;
 
     @Option(
+            names = "--group",
+            paramLabel = "GROUP",
+            description = "Read as a member of this group: go on from its offsets, and commit what is printed.")
+    @Nullable
+    String group;
+
+    @Option(
             names = "--from",
             paramLabel = "START",
-            description = "earliest (the default), latest, an offset or a TIME.")
+            description = "earliest (the default), latest, an offset or a TIME. With --group, earliest or latest, for"
+                    + " partitions that the group has not read before.")
     String from = "earliest";
 
     @Option(names = "--until-end", description = "Stop after the records that are there now.")
@@ -84,7 +94,15 @@ public final class ConsumeCommand extends Subcommand {
             throw CommandFailure.invalid("--max must not be negative");
         }
         Instant now = Instant.now();
-        Window window = new Window(max, until == null ? Window.NO_LIMIT : time("--until", until, now, ""));
+        Window window = new Window(max, until == null ? Window.NO_LIMIT : Times.require("--until", until, now, ""));
+        if (group == null) {
+            readAlone(window, now);
+        } else {
+            readInGroup(group, window);
+        }
+    }
+
+    private void readAlone(Window window, Instant now) {
         ReaderOptions.Builder options = ReaderOptions.builder().from(start(now)).retryTimeout(timeout.value());
         if (!partitions.isEmpty()) {
             options.partitions(partitions);
@@ -96,12 +114,40 @@ public final class ConsumeCommand extends Subcommand {
                     window.endAt(reader.highWatermarks());
                 }
                 LineBuffer out = new LineBuffer(console());
-                boolean toTerminal = console().isTerminal(Descriptors.STDOUT);
-                RecordPrinter printer =
-                        wantsJson() ? new JsonPrinter(out, toTerminal) : new TextPrinter(out, fields, toTerminal);
-                new Follower(console(), reader, () -> client.listOffsets(topic), window).copyTo(printer, out);
+                new Follower(console(), reader, () -> client.listOffsets(topic), window).copyTo(printer(out), out);
             }
         });
+    }
+
+    private void readInGroup(String name, Window window) {
+        if (!partitions.isEmpty()) {
+            throw CommandFailure.invalid("a group shares out the partitions itself; use --group or --partition, not both");
+        }
+        boolean fromLatest = from.equalsIgnoreCase("latest");
+        if (!fromLatest && !from.equalsIgnoreCase("earliest")) {
+            throw CommandFailure.invalid("with --group, --from is earliest or latest; to move the group to an offset"
+                    + " or a time, use \"millrace group reset\"");
+        }
+        ConsumerOptions.Builder options = ConsumerOptions.builder()
+                .clientId("millrace-consume")
+                .startFrom(fromLatest ? LogPosition.LOG_POSITION_LATEST : LogPosition.LOG_POSITION_EARLIEST)
+                .retryTimeout(timeout.value());
+        boolean fromIsGiven = command().commandLine().getParseResult().hasMatchedOption("--from");
+        server().use(client -> {
+            if (fromIsGiven && !client.admin().groups().fetchOffsets(name, topic).isEmpty()) {
+                console().warn("the group goes on from its offsets, not --from; \"millrace group reset\" moves them");
+            }
+            if (untilEnd) {
+                window.endAtLatest(client.listOffsets(topic));
+            }
+            LineBuffer out = LineBuffer.exact(console());
+            new GroupFollower(console(), client, name, topic, window).copyTo(options, printer(out), out);
+        });
+    }
+
+    private RecordPrinter printer(LineBuffer out) {
+        boolean toTerminal = console().isTerminal(Descriptors.STDOUT);
+        return wantsJson() ? new JsonPrinter(out, toTerminal) : new TextPrinter(out, fields, toTerminal);
     }
 
     private StartPosition start(Instant now) {
@@ -114,11 +160,11 @@ public final class ConsumeCommand extends Subcommand {
         if (startsAtOffset()) {
             return StartPosition.offset(Long.parseLong(from));
         }
-        long startMs = time("--from", from, now, "earliest, latest, an offset, ");
+        long startMs = Times.require("--from", from, now, "earliest, latest, an offset, ");
         if (startMs > now.toEpochMilli()) {
             console().warn("--from is in the future; a partition with no record that late is read from its end");
         }
-        if (until != null && time("--until", until, now, "") < startMs) {
+        if (until != null && Times.require("--until", until, now, "") < startMs) {
             throw CommandFailure.invalid("--until is before --from; a duration counts back from now");
         }
         return StartPosition.time(Instant.ofEpochMilli(startMs));
@@ -152,11 +198,5 @@ public final class ConsumeCommand extends Subcommand {
                                 : ""));
             }
         }
-    }
-
-    private static long time(String option, String text, Instant now, String otherForms) {
-        return Times.parse(text, now, ZoneId.systemDefault())
-                .orElseThrow(() -> CommandFailure.invalid(
-                        option + " " + Text.quote(text) + " is not " + otherForms + Times.FORMS));
     }
 }

@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
 /** Polls a reader and prints its records until the window is done. */
 final class Follower {
     /** How soon an idle command notices a closed pipe, the time to stop at, or an end that holds no record. */
-    private static final Duration IDLE_POLL = Duration.ofMillis(200);
+    static final Duration IDLE_POLL = Duration.ofMillis(200);
 
     private final Console console;
     private final Reader reader;
@@ -43,7 +43,9 @@ final class Follower {
                 done = new Progress.Sample(window.admitted(), bytes, window.share(starts, positions));
                 List<ConsumerRecord> records = poll();
                 for (ConsumerRecord record : records) {
-                    bytes += print(record, printer);
+                    if (window.admit(record.partition(), record.offset(), record.timestampMs())) {
+                        bytes += printer.print(record);
+                    }
                 }
                 out.flush();
                 if (records.isEmpty()) {
@@ -54,22 +56,8 @@ final class Follower {
     }
 
     private boolean isDone(Map<Integer, Long> positions) {
-        if (window.needsEnd(System.currentTimeMillis())) {
-            window.endAt(offsetsNow.get().stream()
-                    .collect(Collectors.toMap(PartitionOffsets::getPartition, PartitionOffsets::getLatest)));
-        }
+        window.endIfDue(System.currentTimeMillis(), offsetsNow);
         return window.isDone(positions);
-    }
-
-    /** Returns the size of the value that was printed. */
-    private int print(ConsumerRecord record, RecordPrinter printer) {
-        if (!window.admit(record.partition(), record.offset(), record.timestampMs())) {
-            return 0;
-        }
-        byte[] value = record.value();
-        printer.print(new RecordPrinter.Content(
-                record.partition(), record.offset(), record.timestampMs(), record.key(), value, record.headers()));
-        return value == null ? 0 : value.length;
     }
 
     private List<ConsumerRecord> poll() {

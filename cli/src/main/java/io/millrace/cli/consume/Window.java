@@ -1,8 +1,12 @@
 package io.millrace.cli.consume;
 
+import io.millrace.v1.PartitionOffsets;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Decides which records are printed, and when there are no more to wait for. */
@@ -30,6 +34,20 @@ final class Window {
     /** Returns whether the clock has passed the time to stop at, so that {@link #endAt} is due. */
     boolean needsEnd(long nowMs) {
         return endOffsets == null && nowMs >= untilMs;
+    }
+
+    void endAtLatest(List<PartitionOffsets> logs) {
+        endAt(logs.stream().collect(Collectors.toMap(PartitionOffsets::getPartition, PartitionOffsets::getLatest)));
+    }
+
+    void endIfDue(long nowMs, Supplier<List<PartitionOffsets>> logs) {
+        if (needsEnd(nowMs)) {
+            endAtLatest(logs.get());
+        }
+    }
+
+    boolean hasEnd() {
+        return endOffsets != null;
     }
 
     boolean admit(int partition, long offset, long timestampMs) {

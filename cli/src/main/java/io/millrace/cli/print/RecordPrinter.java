@@ -1,5 +1,6 @@
 package io.millrace.cli.print;
 
+import io.millrace.client.ConsumerRecord;
 import io.millrace.v1.Header;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,4 +22,12 @@ public interface RecordPrinter {
             List<Header> headers) {}
 
     void print(Content record);
+
+    /** Prints a record that was read, and returns the size of its value. */
+    default int print(ConsumerRecord record) {
+        byte[] value = record.value();
+        print(new Content(
+                record.partition(), record.offset(), record.timestampMs(), record.key(), value, record.headers()));
+        return value == null ? 0 : value.length;
+    }
 }

@@ -16,4 +16,9 @@ public record FakeDescriptors(boolean terminal, boolean hungUp) implements Descr
     public boolean isHungUp(int descriptor) {
         return hungUp;
     }
+
+    @Override
+    public int unreadOutputBytes() {
+        return 0;
+    }
 }

@@ -1,4 +1,4 @@
-package io.millrace.cli.consume;
+package io.millrace.cli.command;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

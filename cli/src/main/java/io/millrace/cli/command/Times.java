@@ -1,6 +1,8 @@
-package io.millrace.cli.consume;
+package io.millrace.cli.command;
 
 import io.millrace.api.Durations;
+import io.millrace.api.Text;
+import io.millrace.cli.console.CommandFailure;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -10,11 +12,19 @@ import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.OptionalLong;
 
-/** Reads the TIME of {@code --from} and {@code --until}. */
-final class Times {
-    static final String FORMS = "a time such as 2026-12-01T09:30:00Z or 2026-12-01, or a duration ago such as 15m";
+/** Reads the TIME of options such as {@code --from}. */
+public final class Times {
+    private static final String FORMS =
+            "a time such as 2026-12-01T09:30:00Z or 2026-12-01, or a duration ago such as 15m";
 
     private Times() {}
+
+    /** Returns an option's time in milliseconds since 1970, or fails and names the {@code otherForms} that it takes. */
+    public static long require(String option, String text, Instant now, String otherForms) {
+        return parse(text, now, ZoneId.systemDefault())
+                .orElseThrow(() ->
+                        CommandFailure.invalid(option + " " + Text.quote(text) + " is not " + otherForms + FORMS));
+    }
 
     /** Returns the milliseconds since 1970, and 0 for a time before. As in ISO-8601, a time without a zone is local. */
     static OptionalLong parse(String text, Instant now, ZoneId localZone) {

@@ -1,0 +1,161 @@
+package io.millrace.client;
+
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.StreamObserver;
+import io.millrace.v1.Ack;
+import io.millrace.v1.Assignment;
+import io.millrace.v1.Committed;
+import io.millrace.v1.ConsumeRequest;
+import io.millrace.v1.ConsumeResponse;
+import io.millrace.v1.FetchOffsetsRequest;
+import io.millrace.v1.FetchOffsetsResponse;
+import io.millrace.v1.GroupServiceGrpc;
+import io.millrace.v1.Join;
+import io.millrace.v1.Pong;
+import io.millrace.v1.Release;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A coordinator of one direct member, which makes the moves that a test tells it to. */
+final class FakeGroup extends GroupServiceGrpc.GroupServiceImplBase {
+    /** What becomes of an Ack. */
+    enum Acks {
+        CONFIRMED,
+        DROPPED,
+        DROPPED_THEN_CUT,
+        STORED_THEN_CUT
+    }
+
+    final List<Join> joins = new CopyOnWriteArrayList<>();
+    final List<Release> releases = new CopyOnWriteArrayList<>();
+    final Map<Integer, Ack> stored = new ConcurrentHashMap<>();
+    final AtomicInteger pongs = new AtomicInteger();
+    volatile Acks acks = Acks.CONFIRMED;
+    volatile long leaseMs = 60_000;
+    volatile long sessionTimeoutMs = 60_000;
+    volatile boolean answersPings = true;
+
+    private final FakeBroker broker;
+    private StreamObserver<ConsumeResponse> member;
+    private Assignment.Builder assignment;
+    private long epoch;
+
+    FakeGroup(FakeBroker broker) {
+        this.broker = broker;
+    }
+
+    long offset(int partition) {
+        return stored.getOrDefault(partition, Ack.getDefaultInstance()).getNextOffset();
+    }
+
+    synchronized void revokeFirst() {
+        tell(assignment.addRevoking(assignment.getPartitions(0)).removePartitions(0));
+    }
+
+    synchronized void cancelRevocation() {
+        tell(assignment.addAllPartitions(assignment.getRevokingList()).clearRevoking());
+    }
+
+    synchronized void dropRevoked() {
+        tell(assignment.clearRevoking());
+    }
+
+    @Override
+    public StreamObserver<ConsumeRequest> consume(StreamObserver<ConsumeResponse> responses) {
+        ((ServerCallStreamObserver<ConsumeResponse>) responses).setOnCancelHandler(() -> {});
+        return new StreamObserver<>() {
+            @Override
+            public void onNext(ConsumeRequest request) {
+                receive(request, responses);
+            }
+
+            @Override
+            public void onError(Throwable thrown) {}
+
+            @Override
+            public void onCompleted() {
+                synchronized (FakeGroup.this) {
+                    responses.onCompleted();
+                }
+            }
+        };
+    }
+
+    @Override
+    public void fetchOffsets(FetchOffsetsRequest request, StreamObserver<FetchOffsetsResponse> response) {
+        FetchOffsetsResponse.Builder offsets = FetchOffsetsResponse.newBuilder();
+        for (int partition = 0; partition < broker.partitions.size(); partition++) {
+            Ack ack = stored.getOrDefault(partition, Ack.getDefaultInstance());
+            offsets.addOffsetsBuilder()
+                    .setPartition(partition)
+                    .setOffset(ack.getNextOffset())
+                    .setMetadata(ack.getMetadata());
+        }
+        response.onNext(offsets.build());
+        response.onCompleted();
+    }
+
+    private synchronized void receive(ConsumeRequest request, StreamObserver<ConsumeResponse> from) {
+        if (request.hasJoin()) {
+            member = from;
+            join(request.getJoin());
+        } else if (!from.equals(member)) {
+            return;
+        }
+        if (request.hasPing() && answersPings) {
+            Pong.Builder pong = Pong.newBuilder().setId(request.getPing().getId());
+            from.onNext(ConsumeResponse.newBuilder()
+                    .setPong(pong.setLeaseMs(leaseMs))
+                    .build());
+            pongs.incrementAndGet();
+        } else if (request.hasRelease()) {
+            releases.add(request.getRelease());
+        } else if (request.hasAck()) {
+            take(request.getAck());
+        }
+    }
+
+    private void join(Join join) {
+        joins.add(join);
+        epoch++;
+        assignment = Assignment.newBuilder()
+                .setMemberId("member-" + epoch)
+                .setSessionTimeoutMs(sessionTimeoutMs)
+                .setProcessingTimeoutMs(60_000)
+                .setOnOutOfRange(join.getOnOutOfRange());
+        for (int partition = 0; partition < broker.partitions.size(); partition++) {
+            assignment
+                    .addPartitionsBuilder()
+                    .setTopic(FakeBroker.TOPIC)
+                    .setTopicId(broker.topicId)
+                    .setPartition(partition)
+                    .setEpoch(epoch)
+                    .setOffset(offset(partition));
+        }
+        tell(assignment);
+    }
+
+    private void take(Ack ack) {
+        if (acks == Acks.CONFIRMED || acks == Acks.STORED_THEN_CUT) {
+            stored.put(ack.getPartition(), ack);
+        }
+        if (acks == Acks.CONFIRMED) {
+            Committed.Builder committed = Committed.newBuilder()
+                    .setTopic(ack.getTopic())
+                    .setPartition(ack.getPartition())
+                    .setEpoch(ack.getEpoch())
+                    .setNextOffset(ack.getNextOffset());
+            member.onNext(ConsumeResponse.newBuilder().setCommitted(committed).build());
+        } else if (acks != Acks.DROPPED) {
+            member.onError(FakeBroker.brokenStream());
+            member = null;
+        }
+    }
+
+    private void tell(Assignment.Builder now) {
+        member.onNext(ConsumeResponse.newBuilder().setAssignment(now).build());
+    }
+}

@@ -1,5 +1,6 @@
 package io.millrace.faults;
 
+import io.millrace.faults.group.GroupWorkload;
 import io.millrace.faults.log.LogWorkload;
 import io.millrace.tests.Checkout;
 import io.millrace.tests.Cluster;
@@ -53,7 +54,8 @@ public final class Faults implements Callable<Integer> {
     private static List<Workload> workloads(Cluster cluster) {
         return List.of(
                 new LogWorkload(cluster, "replicated", Durability.DURABILITY_REPLICATED),
-                new LogWorkload(cluster, "fsync", Durability.DURABILITY_FSYNC));
+                new LogWorkload(cluster, "fsync", Durability.DURABILITY_FSYNC),
+                new GroupWorkload(cluster));
     }
 
     @Override

@@ -2,6 +2,8 @@ package io.millrace.faults.log;
 
 import io.grpc.StatusRuntimeException;
 import io.millrace.client.ProducerOptions;
+import io.millrace.faults.Channels;
+import io.millrace.faults.Crew;
 import io.millrace.kubernetes.Await;
 import io.millrace.tests.StoredLog;
 import io.millrace.v1.AdminServiceGrpc;
@@ -37,8 +39,8 @@ public final class ClientLoad implements AutoCloseable {
     private final IntFunction<Path> dataDirectories;
     private final Channels channels;
     private final History history = new History();
-    private final Crew writers = new Crew(history);
-    private final Crew readers = new Crew(history);
+    private final Crew writers = new Crew(history::surprise);
+    private final Crew readers = new Crew(history::surprise);
     private DescribeTopicResponse description = DescribeTopicResponse.getDefaultInstance();
     private int partitions;
 

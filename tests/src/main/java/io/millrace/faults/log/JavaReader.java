@@ -6,6 +6,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.client.ConsumerRecord;
 import io.millrace.client.MillraceClient;
 import io.millrace.client.Reader;
+import io.millrace.faults.Actor;
 import java.time.Duration;
 
 /** Follows every partition with one Java reader, from start to end of the run. */

@@ -8,6 +8,7 @@ import io.millrace.client.MillraceClient;
 import io.millrace.client.Producer;
 import io.millrace.client.ProducerOptions;
 import io.millrace.client.ProducerRecord;
+import io.millrace.faults.Actor;
 import io.millrace.v1.ErrorReason;
 import java.time.Duration;
 

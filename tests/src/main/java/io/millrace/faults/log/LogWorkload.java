@@ -3,6 +3,8 @@ package io.millrace.faults.log;
 import com.google.protobuf.TextFormat;
 import io.grpc.StatusRuntimeException;
 import io.millrace.client.ProducerOptions;
+import io.millrace.faults.Channels;
+import io.millrace.faults.Crew;
 import io.millrace.faults.Workload;
 import io.millrace.tests.Cluster;
 import io.millrace.tests.ServerProcess;
@@ -42,8 +44,8 @@ public final class LogWorkload implements Workload {
     private final Cluster cluster;
     private final Channels channels;
     private final History history = new History();
-    private final Crew writers = new Crew(history);
-    private final Crew readers = new Crew(history);
+    private final Crew writers = new Crew(history::surprise);
+    private final Crew readers = new Crew(history::surprise);
     private DescribeTopicResponse description = DescribeTopicResponse.getDefaultInstance();
 
     /** Creates a workload for a topic of this name. */
@@ -71,7 +73,7 @@ public final class LogWorkload implements Workload {
                         .setDurability(durability)
                         .setSegment(SegmentLimits.newBuilder().setBytes(SEGMENT_BYTES)))
                 .build());
-        awaitKnownEverywhere();
+        channels.awaitTopic(topic);
         var target = new Target(topic, PARTITIONS, history);
         var random = new SplittableRandom(seed);
         // The hasty producer gives up during faults, which tests what it says of the records that failed.
@@ -181,22 +183,6 @@ public final class LogWorkload implements Workload {
                         .flatMap(List::stream)
                         .map(Object::toString)
                         .toList());
-    }
-
-    /** A new topic is in force at once only on the broker that created it. */
-    private void awaitKnownEverywhere() throws InterruptedException {
-        long deadline = System.nanoTime() + Duration.ofSeconds(30).toNanos();
-        for (int broker = 0; broker < channels.size(); ) {
-            try {
-                description = describe(broker);
-                broker++;
-            } catch (StatusRuntimeException e) {
-                if (System.nanoTime() - deadline > 0) {
-                    throw e;
-                }
-                Thread.sleep(50);
-            }
-        }
     }
 
     private DescribeTopicResponse describe(int broker) {

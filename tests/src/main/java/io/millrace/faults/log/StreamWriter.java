@@ -3,6 +3,8 @@ package io.millrace.faults.log;
 import io.grpc.stub.StreamObserver;
 import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
+import io.millrace.faults.Actor;
+import io.millrace.faults.Channels;
 import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.Outcome;
 import io.millrace.v1.ProduceFailure;

@@ -2,6 +2,8 @@ package io.millrace.faults.log;
 
 import io.grpc.StatusRuntimeException;
 import io.millrace.api.GrpcErrors;
+import io.millrace.faults.Actor;
+import io.millrace.faults.Channels;
 import io.millrace.tests.Cluster;
 import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.FetchRequest;

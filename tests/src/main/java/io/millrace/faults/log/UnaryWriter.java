@@ -3,6 +3,8 @@ package io.millrace.faults.log;
 import io.grpc.StatusRuntimeException;
 import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
+import io.millrace.faults.Actor;
+import io.millrace.faults.Channels;
 import io.millrace.v1.BrokerServiceGrpc;
 import java.time.Duration;
 import java.util.random.RandomGenerator;

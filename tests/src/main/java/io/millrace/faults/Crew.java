@@ -1,26 +1,29 @@
-package io.millrace.faults.log;
+package io.millrace.faults;
 
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 
 /** Actors that run, each on its own thread, until they are stopped together. */
-final class Crew {
+public final class Crew {
     private static final Duration PAUSE = Duration.ofMillis(80);
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(60);
 
-    private final History history;
+    private final Consumer<String> onSurprise;
     private final List<Thread> threads = new ArrayList<>();
     private final Set<String> names = new TreeSet<>();
     private volatile boolean stopping;
 
-    Crew(History history) {
-        this.history = history;
+    /** Creates a crew that reports each actor that ends by an exception. */
+    public Crew(Consumer<String> onSurprise) {
+        this.onSurprise = onSurprise;
     }
 
-    void start(Actor actor) {
+    /** Starts an actor. */
+    public void start(Actor actor) {
         names.add(actor.name());
         threads.add(Thread.ofPlatform().daemon().name(actor.name()).start(() -> {
             try (actor) {
@@ -29,20 +32,23 @@ final class Crew {
                     Thread.sleep(PAUSE);
                 }
             } catch (InterruptedException | RuntimeException e) {
-                history.surprise(actor.name() + " ended with " + e);
+                onSurprise.accept(actor.name() + " ended with " + e);
             }
         }));
     }
 
-    Set<String> names() {
+    /** Returns the actors' names. */
+    public Set<String> names() {
         return names;
     }
 
-    void requestStop() {
+    /** Lets each actor end after its step. */
+    public void requestStop() {
         stopping = true;
     }
 
-    void stop() throws InterruptedException {
+    /** Ends the actors, and waits for them. */
+    public void stop() throws InterruptedException {
         requestStop();
         for (Thread thread : threads) {
             if (!thread.join(STOP_TIMEOUT)) {

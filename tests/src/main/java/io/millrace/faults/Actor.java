@@ -1,7 +1,7 @@
-package io.millrace.faults.log;
+package io.millrace.faults;
 
 /** A client that one thread drives. */
-interface Actor extends AutoCloseable {
+public interface Actor extends AutoCloseable {
     /** Returns its name in the history. */
     String name();
 

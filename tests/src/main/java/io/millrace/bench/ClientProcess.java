@@ -42,6 +42,25 @@ final class ClientProcess implements AutoCloseable {
         return Duration.ofNanos(order("consume " + topic + " " + records));
     }
 
+    Duration consumeInGroup(String topic, String group, int records) {
+        return Duration.ofNanos(order("consume-in-group " + topic + " " + group + " " + records));
+    }
+
+    /** Joins a group, and reads on until the process ends. */
+    void startMember(String topic, String group, Profile profile) {
+        order("start-member " + topic + " " + group + " " + profile);
+    }
+
+    /** Waits until the member gets records of just so many partitions, and returns since when, by the wall clock. */
+    long awaitFlowing(int partitions) {
+        return order("await-flowing " + partitions);
+    }
+
+    /** Sends SIGKILL. */
+    void kill() {
+        process.close();
+    }
+
     void awaitInSync(String topic) {
         order("await-sync " + topic);
     }

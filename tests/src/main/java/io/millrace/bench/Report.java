@@ -18,6 +18,8 @@ final class Report {
         CONSUME_RATE("Consume MB/s", 1, Double.POSITIVE_INFINITY),
         PRODUCE_CPU("Produce, server CPU s/GB", 0, Double.POSITIVE_INFINITY),
         CONSUME_CPU("Consume, server CPU s/GB", 0, Double.POSITIVE_INFINITY),
+        GROUP_RATE("Consume in a group, MB/s", 0, Double.POSITIVE_INFINITY),
+        TAKEOVER("Takeover after kill -9, s", 2),
         LAUNCH("Launch to first acknowledgement, s", 0, 0.6),
         IDLE_MEMORY("Idle resident memory, MiB", 0, 0.6),
         ACK_P50("Acknowledgement p50, ms", 0, Double.POSITIVE_INFINITY),

@@ -106,6 +106,23 @@ final class KafkaLoad implements ClusterClient {
     }
 
     @Override
+    public void consumeInGroup(String topic, String group, Profile profile, Recipient recipient) {
+        Map<String, Object> settings = settings();
+        settings.putAll(Map.of("group.id", group, "auto.offset.reset", "earliest"));
+        if (profile == Profile.SHORT_TIMEOUTS) {
+            settings.putAll(Map.of("session.timeout.ms", 3_000, "heartbeat.interval.ms", 500));
+        }
+        try (var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+            consumer.subscribe(List.of(topic));
+            while (!recipient.hasEnough()) {
+                for (var record : consumer.poll(Duration.ofSeconds(1))) {
+                    recipient.take(record.partition(), record.value());
+                }
+            }
+        }
+    }
+
+    @Override
     public Sink open(String topic, Profile profile) {
         Map<String, Object> settings = settings();
         settings.putAll(Map.of("acks", "all", "enable.idempotence", true));

@@ -15,6 +15,9 @@ interface LoadClient extends AutoCloseable {
     /** Reads from the start until the tally is complete, and returns the nanoseconds that this took. */
     long consume(String topic, Tally tally) throws Exception;
 
+    /** Reads from the start as a member of a group, and commits as it goes, until the recipient has enough. */
+    void consumeInGroup(String topic, String group, Profile profile, Recipient recipient) throws Exception;
+
     /** Deletes the topic so that its disk space is freed soon. */
     void purge(String topic) throws Exception;
 

@@ -24,6 +24,7 @@ public final class LoadMain {
     private final ClientKind kind;
     private final boolean tuned;
     private final Values values;
+    private final Flow flow = new Flow();
     private @Nullable LoadClient client;
     private @Nullable Pacer pacer;
     private @Nullable Timeline timeline;
@@ -42,8 +43,7 @@ public final class LoadMain {
                 System.out.println(ANSWER + main.carryOut(List.of(order.split(" "))));
             }
         } catch (Exception e) {
-            Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
-            System.exit(1);
+            die(e);
         }
         System.exit(0);
     }
@@ -64,6 +64,16 @@ public final class LoadMain {
                 long nanos = client().consume(order.get(1), tally);
                 tally.verify();
                 return nanos;
+            }
+            case "consume-in-group" -> {
+                var tally = new TimedTally(new Tally(Integer.parseInt(order.get(3)), values));
+                client().consumeInGroup(order.get(1), order.get(2), Profile.DEFAULT, tally);
+                return tally.verifiedNanos();
+            }
+            case "start-member" ->
+                Thread.ofPlatform().start(() -> beMember(order.get(1), order.get(2), Profile.valueOf(order.get(3))));
+            case "await-flowing" -> {
+                return flow.await(Integer.parseInt(order.get(1)));
             }
             case "await-sync" -> {
                 while (!cluster().isInSync(order.get(1))) {
@@ -88,6 +98,19 @@ public final class LoadMain {
             default -> throw new IllegalArgumentException("Unknown order " + order);
         }
         return 0;
+    }
+
+    private void beMember(String topic, String group, Profile profile) {
+        try {
+            client().consumeInGroup(topic, group, profile, flow);
+        } catch (Exception e) {
+            die(e);
+        }
+    }
+
+    private static void die(Exception cause) {
+        Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), cause);
+        System.exit(1);
     }
 
     private ClusterClient cluster() {

@@ -1,6 +1,7 @@
 package io.millrace.bench.load;
 
 import io.millrace.client.ConsumerRecord;
+import io.millrace.client.GroupConsumer;
 import io.millrace.client.MillraceClient;
 import io.millrace.client.Producer;
 import io.millrace.client.ProducerOptions;
@@ -76,6 +77,20 @@ final class MillraceLoad implements ClusterClient {
                     }
                 }
                 return System.nanoTime() - start;
+            }
+        }
+    }
+
+    @Override
+    public void consumeInGroup(String topic, String group, Profile profile, Recipient recipient) {
+        try (var client = MillraceClient.connect(address);
+                GroupConsumer consumer = client.consumer(group, topic)) {
+            while (!recipient.hasEnough()) {
+                List<ConsumerRecord> records = consumer.poll(Duration.ofSeconds(1));
+                for (ConsumerRecord record : records) {
+                    recipient.take(record.partition(), record.value());
+                }
+                consumer.ack(records);
             }
         }
     }

@@ -4,15 +4,20 @@ import com.google.protobuf.ByteString;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
+import io.millrace.v1.Ack;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.ConsumeRequest;
 import io.millrace.v1.CreateTopicRequest;
 import io.millrace.v1.Cursor;
 import io.millrace.v1.DeleteRecordsRequest;
 import io.millrace.v1.DeleteTopicRequest;
+import io.millrace.v1.Delivery;
 import io.millrace.v1.DescribeTopicRequest;
 import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
+import io.millrace.v1.GroupServiceGrpc;
+import io.millrace.v1.Join;
 import io.millrace.v1.ProduceRequest;
 import io.millrace.v1.ProduceResponse;
 import io.millrace.v1.Record;
@@ -83,6 +88,29 @@ final class PlainStubLoad implements LoadClient {
         long elapsed = System.nanoTime() - start;
         stream.cancel("Read everything", null);
         return elapsed;
+    }
+
+    @Override
+    public void consumeInGroup(String topic, String group, Profile profile, Recipient recipient) throws Exception {
+        var stream = GroupServiceGrpc.newBlockingV2Stub(channel).consume();
+        var _ = stream.write(ConsumeRequest.newBuilder()
+                .setJoin(Join.newBuilder().setGroup(group).addTopics(topic))
+                .build());
+        while (!recipient.hasEnough()) {
+            Delivery delivery = stream.read().getDelivery();
+            for (Record record : delivery.getRecordsList()) {
+                recipient.take(delivery.getPartition(), record.getValue().toByteArray());
+            }
+            if (delivery.getRecordsCount() > 0) {
+                var _ = stream.write(ConsumeRequest.newBuilder()
+                        .setAck(Ack.newBuilder()
+                                .setTopic(topic)
+                                .setPartition(delivery.getPartition())
+                                .setNextOffset(delivery.getNextOffset()))
+                        .build());
+            }
+        }
+        stream.cancel("Read everything", null);
     }
 
     /** A deleted topic keeps its records in the trash for a day, so they go first. */

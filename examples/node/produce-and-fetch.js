@@ -1,21 +1,9 @@
-// Writes two records with stubs generated from the .proto files as they load, and reads them back.
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+// Writes two records with generated stubs, and reads them back.
 import { promisify } from "node:util";
-import grpc from "@grpc/grpc-js";
-import { loadSync } from "@grpc/proto-loader";
+import { connect } from "./stubs.js";
 
-// The .proto files lie in the first place in a checkout, and in the second in the package.
-const proto = fileURLToPath(new URL("../../proto", import.meta.url));
-const includeDirs = [join(proto, "src/main/proto"), proto];
-
-// Offsets have 64 bits, more than a JavaScript number holds.
-const definition = loadSync("millrace/v1/admin.proto", { includeDirs, longs: String, defaults: true });
-const { AdminService, BrokerService } = grpc.loadPackageDefinition(definition).millrace.v1;
-
-const server = process.env.MILLRACE_SERVER ?? "127.0.0.1:7070";
-const admin = new AdminService(server, grpc.credentials.createInsecure());
-const broker = new BrokerService(server, grpc.credentials.createInsecure());
+const admin = connect("AdminService");
+const broker = connect("BrokerService");
 const call = (stub, method, request) => promisify(stub[method]).call(stub, request, { deadline: Date.now() + 30_000 });
 
 const topic = "hello-node";

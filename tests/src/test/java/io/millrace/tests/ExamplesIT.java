@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.millrace.client.MillraceClient;
+import io.millrace.client.ProducerRecord;
+import io.millrace.v1.CommittedOffset;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -42,6 +45,7 @@ class ExamplesIT {
     @Test
     void python() throws IOException {
         assertThat(run(commandsUnder("## Python"))).isEqualTo(OUTPUT);
+        consumesInAGroup("## Python", "hello-python");
     }
 
     @Test
@@ -52,6 +56,33 @@ class ExamplesIT {
 
         assertThat(run(commandsUnder("## Node").replace("npm ci --prefix examples/node\n", "")))
                 .isEqualTo(OUTPUT);
+        consumesInAGroup("## Node", "hello-node");
+    }
+
+    /** The example commits what it has printed, and outlives its connection. */
+    private void consumesInAGroup(String heading, String name) throws IOException {
+        ServerProcess server = SharedServer.process();
+        String commands =
+                Markdown.shellBlocks(copy.resolve("examples/README.md"), heading).get(1);
+        try (var client = MillraceClient.connect(server.address());
+                var proxy = new TcpProxy(server.host(), 0, server.host(), server.grpcPort());
+                RunningCommand member = shell(commands, proxy.address()).start()) {
+            member.awaitCondition("a commit", () -> committed(client, name) == 2);
+
+            proxy.dropConnections();
+            client.producer()
+                    .send(ProducerRecord.of(name, "order-1".getBytes(UTF_8), "sent".getBytes(UTF_8)))
+                    .join();
+
+            member.awaitCondition("the next commit", () -> committed(client, name) == 3);
+            assertThat(member.stdout()).isEqualTo(OUTPUT + "2 order-1 sent\n");
+        }
+    }
+
+    private static long committed(MillraceClient client, String group) {
+        return client.admin().groups().fetchOffsets(group).stream()
+                .mapToLong(CommittedOffset::getOffset)
+                .sum();
     }
 
     private String commandsUnder(String heading) throws IOException {
@@ -59,12 +90,16 @@ class ExamplesIT {
     }
 
     private String run(String commands) {
-        return Command.of("bash", "-ec", commands)
-                .in(copy)
-                .env("PATH", Checkout.tool("test/bin") + File.pathSeparator + System.getenv("PATH"))
-                .env("MILLRACE_SERVER", SharedServer.process().address())
+        return shell(commands, SharedServer.process().address())
                 .run()
                 .succeeded()
                 .stdout();
+    }
+
+    private Command shell(String commands, String address) {
+        return Command.of("bash", "-ec", commands)
+                .in(copy)
+                .env("PATH", Checkout.tool("test/bin") + File.pathSeparator + System.getenv("PATH"))
+                .env("MILLRACE_SERVER", address);
     }
 }

@@ -39,6 +39,10 @@ final class TcpProxy implements AutoCloseable {
     @Override
     public void close() throws IOException {
         listener.close();
+        dropConnections();
+    }
+
+    void dropConnections() throws IOException {
         for (Socket socket : sockets) {
             socket.close();
         }

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class GroupConsumerTest {
     private static final Duration ENDLESS = Duration.ofSeconds(Long.MAX_VALUE);
+    private static final long FREQUENT_PINGS = 300;
 
     private final FakeBroker broker = new FakeBroker(2);
     private final FakeGroup group = broker.group;
@@ -102,6 +103,7 @@ class GroupConsumerTest {
     void aRevokedPartitionIsReleasedOnlyOnceItsRecordsAreCommitted() {
         append(0, 5);
         options.maxPollRecords(2);
+        group.leaseMs = FREQUENT_PINGS;
         GroupConsumer consumer = join();
         List<ConsumerRecord> held = consumer.poll(ENDLESS);
 
@@ -124,6 +126,7 @@ class GroupConsumerTest {
     void aRevocationThatIsCalledOffNeitherSkipsNorRepeats() {
         append(0, 5);
         options.maxPollRecords(2);
+        group.leaseMs = FREQUENT_PINGS;
         GroupConsumer consumer = join();
         consumer.ack(consumer.poll(ENDLESS));
         group.revokeFirst();

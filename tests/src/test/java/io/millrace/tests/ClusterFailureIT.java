@@ -10,8 +10,15 @@ import static io.millrace.tests.Stubs.to;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_NOT_ENOUGH_REPLICAS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.client.ConsumerOptions;
+import io.millrace.client.MillraceClient;
+import io.millrace.client.Producer;
+import io.millrace.client.ProducerRecord;
+import io.millrace.v1.CommittedOffset;
+import io.millrace.v1.DescribeTopicResponse;
 import io.millrace.v1.Durability;
 import io.millrace.v1.ElectLeaderRequest;
+import io.millrace.v1.GroupSpec;
 import io.millrace.v1.PartitionDescription;
 import io.millrace.v1.Record;
 import io.millrace.v1.SegmentLimits;
@@ -19,8 +26,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
@@ -39,6 +49,35 @@ class ClusterFailureIT {
     void startWhatIsDown() {
         CLUSTER.launch();
         CLUSTER.awaitReady();
+    }
+
+    @Test
+    void aJavaGroupConsumerOutlivesItsCoordinatorAndItsBroker() {
+        String topic = stubs.newTopic(spec().setPartitions(3));
+        List<String> handled = new CopyOnWriteArrayList<>();
+        Set<String> written = new HashSet<>();
+        int victim = coordinatorOf(topic);
+        try (var client = MillraceClient.connect(CLUSTER.broker(victim).address());
+                var member =
+                        new RunningMember(client, topic, ConsumerOptions.builder().topics(topic), handled)) {
+            Producer producer = client.producer();
+            for (int round = 1; round <= 2; round++) {
+                for (int partition = 0; partition < 3; partition++) {
+                    long offset = producer.send(
+                                    ProducerRecord.of(topic, null, new byte[1]).withPartition(partition))
+                            .join()
+                            .offset();
+                    written.add(topic + "/" + partition + "@" + offset);
+                }
+                long end = round;
+                Eventually.holds(() -> assertThat(client.admin().groups().fetchOffsets(topic))
+                        .map(CommittedOffset::getOffset)
+                        .containsExactly(end, end, end));
+                CLUSTER.broker(victim).kill();
+            }
+            assertThat(handled).containsExactlyInAnyOrderElementsOf(written);
+            assertThat(member.events()).contains("lost 0", "lost 1", "lost 2");
+        }
     }
 
     @Test
@@ -214,6 +253,22 @@ class ClusterFailureIT {
         public void close() {
             stopping.set(true);
             writing.join();
+        }
+    }
+
+    /** Creates a group that is named after its topic, and sees which partition of offsets that writes to. */
+    private int coordinatorOf(String topic) {
+        try (var client = MillraceClient.connect(CLUSTER.broker(0).address())) {
+            client.consumer(topic, topic).close();
+            stubs.awaitInSync("__consumer_offsets");
+            DescribeTopicResponse before = client.admin().describeTopic("__consumer_offsets");
+            client.admin().groups().apply(topic, GroupSpec.newBuilder().addTopics(topic).build());
+            return client.admin().describeTopic("__consumer_offsets").getPartitionsList().stream()
+                    .filter(now -> now.getHighWatermark()
+                            > before.getPartitions(now.getPartition()).getHighWatermark())
+                    .findFirst()
+                    .orElseThrow()
+                    .getLeader();
         }
     }
 }

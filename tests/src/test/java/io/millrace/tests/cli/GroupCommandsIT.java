@@ -1,0 +1,114 @@
+package io.millrace.tests.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.client.GroupConsumer;
+import io.millrace.client.Producer;
+import io.millrace.client.ProducerRecord;
+import io.millrace.tests.Checkout;
+import io.millrace.tests.Command;
+import io.millrace.tests.CommandResult;
+import io.millrace.tests.RunningCommand;
+import io.millrace.v1.CommittedOffset;
+import java.time.Duration;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+
+class GroupCommandsIT extends CliTestBase {
+    @Test
+    void eachRunGoesOnWhereTheLastOneStopped() {
+        fill("resumed", 2, 10);
+
+        String first = output(millrace("consume resumed --group resumed --max 3"));
+        String rest = output(millrace("consume resumed --group resumed --until-end"));
+
+        assertThat(first).hasLineCount(3);
+        assertThat((first + rest).lines().map(Integer::valueOf)).containsExactlyInAnyOrder(0, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+        CommandResult again = millrace("consume resumed --group resumed --from earliest --until-end")
+                .run()
+                .succeeded();
+        assertThat(again.stdout()).isEmpty();
+        assertThat(again.stderr()).contains("goes on from its offsets");
+        assertThat(output(millrace("consume resumed --group late --from latest --until-end")))
+                .isEmpty();
+        assertThat(committed("late")).isEqualTo(10);
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void whatIsLeftInAClosedPipeIsNotCommitted() {
+        fill("piped", 1, 30_000);
+
+        String pipeline = "set -o pipefail; \"$0\" consume piped --group piped | { read a; read b; echo $a $b; }";
+        assertThat(output(Command.of("bash", "-c", pipeline, Checkout.launcher())
+                        .env("MILLRACE_SERVER", server.address())))
+                .isEqualTo("0 1\n");
+
+        assertThat(committed("piped")).isEqualTo(2);
+    }
+
+    @Test
+    void aSignalCommitsExactlyWhatWasPrinted() {
+        fill("stopped", 1, 200_000);
+        try (RunningCommand consume = millrace("consume stopped --group stopped").start()) {
+            consume.awaitCondition("records", () -> !consume.stdout().isEmpty());
+
+            CommandResult result = consume.stop();
+
+            assertThat(result.exitCode()).isEqualTo(143);
+            assertThat(result.stderr()).isEmpty();
+            assertThat(committed("stopped")).isEqualTo(result.stdout().lines().count());
+            assertThat(admin.groups().describe("stopped").getMembersList()).isEmpty();
+        }
+    }
+
+    @Test
+    void aGroupIsDescribedPausedResetAndDeleted() {
+        fill("orders", 1, 5);
+        try (GroupConsumer member = client.consumer("billing", "orders")) {
+            member.commit(member.poll(Duration.ofDays(1)).getFirst());
+            String id = admin.groups().describe("billing").getMembers(0).getMemberId();
+
+            assertThat(output(millrace("group describe billing")))
+                    .containsPattern("state: +Stable")
+                    .containsPattern("orders +0 +1 +5 +4 +" + Pattern.quote(id));
+            assertThat(output(millrace("group reset billing --to latest --dry-run")))
+                    .containsPattern("orders +0 +1 +5 +\\+4")
+                    .endsWith("(dry run)\n");
+            JsonNode reset = json(output(millrace("group reset billing --offset orders:0=3 -o json")));
+            assertThat(reset.at("/changes/0/oldOffset").asInt()).isEqualTo(1);
+            assertThat(output(millrace("group pause billing"))).isEqualTo("group/billing paused\n");
+            JsonNode group = json(output(millrace("group describe billing -o json")));
+            assertThat(group.at("/state").asText()).isEqualTo("Paused");
+            assertThat(group.at("/partitions/0/lag").asInt()).isEqualTo(2);
+            assertThat(error(1, millrace("group delete billing").run())).contains("member");
+        }
+        assertThat(output(millrace("group resume billing"))).isEqualTo("group/billing resumed\n");
+        assertThat(output(millrace("group reset billing --to 1h"))).containsPattern("orders +0 +3 +0 +-3");
+        assertThat(output(millrace("group list"))).containsPattern("billing +Empty +0 ");
+        assertThat(output(millrace("group delete billing"))).isEqualTo("group/billing deleted\n");
+        assertThat(admin.groups().fetchOffsets("billing")).isEmpty();
+        assertThat(output(millrace("topic list --internal"))).contains("__consumer_offsets", "orders");
+    }
+
+    private void fill(String topic, int partitions, int records) {
+        createTopic(topic, partitions);
+        try (Producer producer = client.producer()) {
+            for (int number = 0; number < records; number++) {
+                var _ = producer.send(
+                        ProducerRecord.of(topic, null, Integer.toString(number).getBytes(UTF_8))
+                                .withPartition(number % partitions));
+            }
+        }
+    }
+
+    private long committed(String group) {
+        return admin.groups().fetchOffsets(group).stream()
+                .mapToLong(CommittedOffset::getOffset)
+                .sum();
+    }
+}

@@ -6,11 +6,7 @@ import io.millrace.cli.console.CommandFailure;
 import io.millrace.cli.console.Json;
 import io.millrace.cli.console.OutputClosed;
 import io.millrace.cli.manifest.Manifests;
-import io.millrace.cli.manifest.TopicResource;
-import io.millrace.client.Admin;
-import io.millrace.v1.ApplyTopicRequest;
-import io.millrace.v1.ApplyTopicResponse;
-import io.millrace.v1.ErrorReason;
+import io.millrace.cli.manifest.Resource;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,9 +17,10 @@ import picocli.CommandLine.Option;
 @Command(
         name = "apply",
         description = {
-            "Create or change topics to match Topic resources in YAML or JSON.",
+            "Create or change topics and groups to match resources in YAML or JSON.",
             "Every resource is checked, here and by the server, before anything is changed. A setting that a resource"
-                    + " leaves out returns to its default, except partitions and replicas."
+                    + " leaves out returns to its default, except partitions and replicas. A ConsumerGroup's reset"
+                    + " runs once, when its number is above the group's last."
         },
         footer = {"  millrace apply -f orders.yaml", "  millrace apply -f topics/ --dry-run"})
 public final class ApplyCommand extends Subcommand {
@@ -39,16 +36,18 @@ public final class ApplyCommand extends Subcommand {
 
     @Override
     public void run() {
-        List<TopicResource> resources = Manifests.read(
+        List<Resource> resources = Manifests.read(
                 sources.stream().map(File::getPath).toList(), console().in());
         server().use(client -> {
-            List<TopicChange> plan = resources.stream()
-                    .map(resource -> rehearse(client.admin(), resource))
+            ApplyRun rehearsal = new ApplyRun(client.admin(), true);
+            List<Applied> plan = resources.stream()
+                    .map(resource -> rehearse(rehearsal, resource))
                     .toList();
-            List<TopicChange> done = new ArrayList<>();
+            ApplyRun run = new ApplyRun(client.admin(), false);
+            List<Applied> done = new ArrayList<>();
             try {
                 for (int i = 0; i < resources.size(); i++) {
-                    done.add(dryRun ? plan.get(i) : carryOut(client.admin(), resources, i));
+                    done.add(dryRun ? plan.get(i) : carryOut(run, resources, i));
                     report(done.getLast());
                 }
             } finally {
@@ -57,24 +56,24 @@ public final class ApplyCommand extends Subcommand {
                             .print(new Json()
                                     .put(
                                             "results",
-                                            done.stream().map(TopicChange::json).toList())
+                                            done.stream().map(Applied::json).toList())
                                     .render());
                 }
             }
         });
     }
 
-    private TopicChange rehearse(Admin admin, TopicResource resource) {
+    private Applied rehearse(ApplyRun run, Resource resource) {
         try {
-            return apply(admin, resource, true);
+            return run.apply(resource);
         } catch (MillraceException e) {
             throw blame(resource, e, "nothing was changed");
         }
     }
 
-    private TopicChange carryOut(Admin admin, List<TopicResource> resources, int index) {
+    private Applied carryOut(ApplyRun run, List<Resource> resources, int index) {
         try {
-            return apply(admin, resources.get(index), false);
+            return run.apply(resources.get(index));
         } catch (MillraceException e) {
             throw blame(
                     resources.get(index),
@@ -84,40 +83,28 @@ public final class ApplyCommand extends Subcommand {
         }
     }
 
-    private void report(TopicChange change) {
+    private void report(Applied change) {
         try {
-            if (wantsJson()) {
-                change.warn(console());
-            } else {
-                change.print(console(), false);
+            change.warn(console());
+            if (!wantsJson()) {
+                console().println(change.line());
             }
         } catch (OutputClosed expected) {
             // "apply | head" must not stop half-way and exit with 0.
         }
     }
 
-    private static TopicChange apply(Admin admin, TopicResource resource, boolean dryRun) {
-        ApplyTopicResponse response = admin.applyTopic(ApplyTopicRequest.newBuilder()
-                .setName(resource.name())
-                .setSpec(resource.spec())
-                .setDryRun(dryRun)
-                .build());
-        return new TopicChange(
-                response.getTopic(),
-                response.getCreated(),
-                response.getChangesList(),
-                response.getWarningsList(),
-                dryRun);
-    }
-
-    private CommandFailure blame(TopicResource resource, MillraceException refusal, String consequence) {
-        String field = refusal.reason() == ErrorReason.ERROR_REASON_NOT_ENOUGH_BROKERS
-                ? "replicas"
-                : refusal.metadata().getOrDefault("field", "").replaceFirst("^spec\\.", "");
+    private CommandFailure blame(Resource resource, MillraceException refusal, String consequence) {
+        String field = switch (refusal.reason()) {
+            case ERROR_REASON_NOT_ENOUGH_BROKERS -> "replicas";
+            case ERROR_REASON_TOPIC_NOT_FOUND, ERROR_REASON_PARTITION_NOT_FOUND, ERROR_REASON_OFFSET_OUT_OF_RANGE ->
+                "reset";
+            default -> refusal.metadata().getOrDefault("field", "").replaceFirst("^spec\\.", "");
+        };
         CommandFailure failure = server().explain(refusal);
         return new CommandFailure(
                 failure.exitCode(),
-                resource.locationOf(field) + ": topic/" + resource.name() + ": " + failure.getMessage() + " ("
-                        + consequence + ")");
+                resource.locationOf(field) + ": " + resource.noun() + "/" + resource.name() + ": "
+                        + failure.getMessage() + " (" + consequence + ")");
     }
 }

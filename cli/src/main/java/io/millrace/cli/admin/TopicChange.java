@@ -8,7 +8,8 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** What apply, create or alter did to a topic, told as kubectl tells it. */
-record TopicChange(Topic topic, boolean created, List<FieldChange> changes, List<String> warnings, boolean dryRun) {
+record TopicChange(Topic topic, boolean created, List<FieldChange> changes, List<String> warnings, boolean dryRun)
+        implements Applied {
     /** Prints the warnings, and the result as a line or as JSON. */
     void print(Console console, boolean asJson) {
         warn(console);
@@ -19,27 +20,23 @@ record TopicChange(Topic topic, boolean created, List<FieldChange> changes, List
         }
     }
 
-    void warn(Console console) {
+    @Override
+    public void warn(Console console) {
         warnings.forEach(warning -> console.warn("topic/" + topic.getName() + ": " + warning));
     }
 
-    Json json() {
+    @Override
+    public Json json() {
         return new Json()
                 .put("result", result())
                 .put("dryRun", dryRun)
-                .put(
-                        "changes",
-                        changes.stream()
-                                .map(change -> new Json()
-                                        .put("field", change.getField())
-                                        .put("before", change.getBefore())
-                                        .put("after", change.getAfter()))
-                                .toList())
+                .put("changes", Applied.asJson(changes))
                 .put("warnings", warnings)
                 .put("topic", TopicJson.of(topic));
     }
 
-    private String line() {
+    @Override
+    public String line() {
         String changed = changes.stream()
                 .map(change -> change.getField() + ": " + change.getBefore() + " -> " + change.getAfter())
                 .collect(Collectors.joining(", ", " (", ")"));

@@ -6,27 +6,29 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Gathers the Topic resources of files, directories and stdin. */
+/** Gathers the resources of files, directories and stdin. */
 public final class Manifests {
     static final int MAX_FILE_BYTES = 16 << 20;
     static final int MAX_RESOURCES = 100_000;
 
-    private final Map<String, TopicResource> byTopic = new LinkedHashMap<>();
+    private final Map<String, Resource> byName = new LinkedHashMap<>();
 
     private Manifests() {}
 
     /**
-     * Returns every resource in order, or throws a {@link CommandFailure} that names the first fault.
+     * Returns the topics in order and then the groups, whose resets need them, or throws a {@link CommandFailure} that
+     * names the first fault.
      *
      * @param sources paths of files and directories, and "-" for {@code stdin}
      */
-    public static List<TopicResource> read(List<String> sources, InputStream stdin) {
+    public static List<Resource> read(List<String> sources, InputStream stdin) {
         Manifests manifests = new Manifests();
         for (String source : sources) {
             try {
@@ -41,15 +43,17 @@ public final class Manifests {
                 throw CommandFailure.unreadable(source, e);
             }
         }
-        if (manifests.byTopic.isEmpty()) {
-            throw CommandFailure.invalid("no Topic resources in "
+        if (manifests.byName.isEmpty()) {
+            throw CommandFailure.invalid("no Topic or ConsumerGroup resources in "
                     + String.join(
                             ", ",
                             sources.stream()
                                     .map(s -> s.equals("-") ? "<stdin>" : s)
                                     .toList()));
         }
-        return List.copyOf(manifests.byTopic.values());
+        return manifests.byName.values().stream()
+                .sorted(Comparator.comparing(resource -> resource instanceof GroupResource))
+                .toList();
     }
 
     private static List<Path> filesOf(Path source) throws IOException {
@@ -85,13 +89,15 @@ public final class Manifests {
         if (bytes.length > MAX_FILE_BYTES) {
             throw CommandFailure.invalid(file + " is larger than " + (MAX_FILE_BYTES >> 20) + " MiB; split it up");
         }
-        for (TopicResource resource : ResourceParser.parse(file, bytes)) {
-            TopicResource first = byTopic.putIfAbsent(resource.name(), resource);
+        for (Resource resource : ResourceParser.parse(file, bytes)) {
+            String named = resource.noun() + "/" + resource.name();
+            Resource first = byName.putIfAbsent(named, resource);
             if (first != null) {
                 throw resource.location()
-                        .invalid("topic " + Text.quote(resource.name()) + " is already defined at " + first.location());
+                        .invalid(resource.noun() + " " + Text.quote(resource.name()) + " is already defined at "
+                                + first.location());
             }
-            if (byTopic.size() > MAX_RESOURCES) {
+            if (byName.size() > MAX_RESOURCES) {
                 throw resource.location().invalid("more than " + MAX_RESOURCES + " resources; apply them in parts");
             }
         }

@@ -1,6 +1,5 @@
 package io.millrace.cli.manifest;
 
-import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.api.TopicNames;
 import io.millrace.cli.console.Spelling;
@@ -12,11 +11,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Checks the documents of one file and turns them into Topic resources. */
+/** Checks the documents of one file and turns them into resources. */
 final class ResourceParser {
     private static final String API_VERSION = "millrace.io/v1";
-    private static final List<String> TOPIC_FIELDS = List.of("apiVersion", "kind", "metadata", "spec", "status");
+    private static final List<String> KINDS = List.of("Topic", "ConsumerGroup");
+    private static final List<String> RESOURCE_FIELDS = List.of("apiVersion", "kind", "metadata", "spec", "status");
     private static final List<String> LIST_FIELDS = List.of("apiVersion", "kind", "metadata", "items");
     private static final List<String> METADATA_FIELDS = List.of(
             "name",
@@ -43,22 +44,22 @@ final class ResourceParser {
 
     private ResourceParser() {}
 
-    static List<TopicResource> parse(String file, byte[] bytes) {
-        List<TopicResource> topics = new ArrayList<>();
+    static List<Resource> parse(String file, byte[] bytes) {
+        List<Resource> resources = new ArrayList<>();
         YamlDocuments.forEach(file, bytes, document -> {
             String kind = kindOf(document);
-            if (kind.equals("List") || kind.equals("TopicList")) {
-                Map<String, YamlValue> list = document.fields(LIST_FIELDS);
+            if (kind.equals("List") || kind.equals("TopicList") || kind.equals("ConsumerGroupList")) {
+                Map<String, YamlValue> list = document.fields(LIST_FIELDS, FieldNames.OF_TOPICS);
                 requireApiVersion(document, kind.equals("List") ? "v1" : API_VERSION);
                 YamlValue items = list.get("items");
                 for (YamlValue item : items == null ? List.<YamlValue>of() : items.items()) {
-                    topics.add(topic(new YamlValue(file, "", item.node())));
+                    resources.add(resource(new YamlValue(file, "", item.node())));
                 }
             } else {
-                topics.add(topic(document));
+                resources.add(resource(document));
             }
         });
-        return topics;
+        return resources;
     }
 
     private static String kindOf(YamlValue resource) {
@@ -69,36 +70,41 @@ final class ResourceParser {
         return required(resource, "kind", "kind: Topic").string();
     }
 
-    private static TopicResource topic(YamlValue resource) {
+    private static Resource resource(YamlValue resource) {
         String kind = kindOf(resource);
-        if (!kind.equals("Topic")) {
+        if (!KINDS.contains(kind)) {
             throw required(resource, "kind", "kind: Topic")
                     .invalid(Text.quote(kind) + " cannot be applied; "
-                            + (Spelling.closest(kind, List.of("Topic")).isPresent()
-                                    ? "did you mean Topic?"
-                                    : "millrace apply takes only Topic resources"));
+                            + Spelling.closest(kind, KINDS)
+                                    .map(meant -> "did you mean " + meant + "?")
+                                    .orElse("millrace apply takes only Topic and ConsumerGroup resources"));
         }
-        Map<String, YamlValue> fields = resource.fields(TOPIC_FIELDS);
+        boolean isTopic = kind.equals("Topic");
+        FieldNames names = isTopic ? FieldNames.OF_TOPICS : GroupParser.NAMES;
+        YamlValue spec = resource.fields(RESOURCE_FIELDS, names).get("spec");
         requireApiVersion(resource, API_VERSION);
-        YamlValue name = metadataName(required(resource, "metadata", "metadata: {name: orders}"));
+        YamlValue name = metadataName(
+                required(resource, "metadata", "metadata: {name: orders}"), names, isTopic ? "topicName" : "groupId");
+        Resource parsed = isTopic ? topic(name, spec) : GroupParser.parse(name, spec);
+        if (spec != null) {
+            checkKubernetesFields(spec.fields());
+        }
+        return parsed;
+    }
+
+    private static TopicResource topic(YamlValue metadataName, @Nullable YamlValue specValue) {
         TopicSpec.Builder spec = TopicSpec.newBuilder();
         Map<String, Location> locations = new HashMap<>();
-        YamlValue specValue = fields.get("spec");
+        YamlValue name = metadataName;
         if (specValue != null) {
             readSettings(specValue, "", spec, locations);
-            Map<String, YamlValue> specFields = specValue.fields();
-            checkKubernetesFields(specFields);
-            name = specFields.getOrDefault("topicName", name);
+            name = specValue.fields().getOrDefault("topicName", name);
         }
-        try {
-            TopicNames.checkCreatable(name.string());
-        } catch (MillraceException e) {
-            throw name.invalid(e.getMessage());
-        }
+        name.check(name.string(), TopicNames::checkCreatable);
         return new TopicResource(name.string(), spec.build(), name.location(), Map.copyOf(locations));
     }
 
-    private static YamlValue required(YamlValue mapping, String name, String example) {
+    static YamlValue required(YamlValue mapping, String name, String example) {
         Map<String, YamlValue> fields = mapping.fields();
         YamlValue value = fields.get(name);
         if (value != null) {
@@ -118,8 +124,8 @@ final class ResourceParser {
         }
     }
 
-    private static YamlValue metadataName(YamlValue metadata) {
-        metadata.fields(METADATA_FIELDS).forEach((field, value) -> {
+    private static YamlValue metadataName(YamlValue metadata, FieldNames names, String nameField) {
+        metadata.fields(METADATA_FIELDS, names).forEach((field, value) -> {
             if (field.equals("labels") || field.equals("annotations")) {
                 value.fields().values().forEach(YamlValue::string);
             } else if (field.equals("namespace") && !value.string().isEmpty() && !isNamespace(value.string())) {
@@ -131,7 +137,7 @@ final class ResourceParser {
         if (!isName(name.string())) {
             throw name.invalid(Text.quote(name.string())
                     + " is not a Kubernetes name (up to 253 lower-case letters, digits, '-' and '.', with a letter or"
-                    + " digit at each end); to give the topic a name with capitals or '_', use spec.topicName");
+                    + " digit at each end); for a name with capitals or '_', use spec." + nameField);
         }
         return name;
     }
@@ -166,7 +172,7 @@ final class ResourceParser {
                 ? Stream.concat(settings.stream(), RESOURCE_ONLY_FIELDS.stream())
                         .toList()
                 : settings;
-        group.fields(known).forEach((name, value) -> {
+        group.fields(known, FieldNames.OF_TOPICS).forEach((name, value) -> {
             if (settings.contains(name)) {
                 locations.put(prefix + name, value.location());
                 SpecField.at(prefix + name)

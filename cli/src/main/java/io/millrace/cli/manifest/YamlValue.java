@@ -1,5 +1,6 @@
 package io.millrace.cli.manifest;
 
+import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.cli.console.CommandFailure;
 import java.util.ArrayList;
@@ -34,11 +35,11 @@ record YamlValue(String file, String path, Node node) {
         return location().invalid(path.isEmpty() ? problem : path + ": " + problem);
     }
 
-    /** Runs a check that throws {@link IllegalArgumentException}, and blames this value for it. */
+    /** Runs a check that throws {@link IllegalArgumentException} or a refusal, and blames this value for it. */
     void check(String text, Consumer<String> check) {
         try {
             check.accept(text);
-        } catch (IllegalArgumentException e) {
+        } catch (IllegalArgumentException | MillraceException e) {
             throw invalid(String.valueOf(e.getMessage()));
         }
     }
@@ -67,12 +68,12 @@ record YamlValue(String file, String path, Node node) {
     }
 
     /** Returns the fields, and refuses any that is not {@code known}. */
-    Map<String, YamlValue> fields(Collection<String> known) {
+    Map<String, YamlValue> fields(Collection<String> known, FieldNames names) {
         for (NodeTuple entry : entries()) {
             String name = nameOf(entry);
             if (!known.contains(name)) {
                 throw Location.of(file, entry.getKeyNode().getStartMark())
-                        .invalid(pathOf(name) + ": unknown field; " + FieldNames.advice(path, name, known));
+                        .invalid(pathOf(name) + ": unknown field; " + names.advice(path, name, known));
             }
         }
         return fields();

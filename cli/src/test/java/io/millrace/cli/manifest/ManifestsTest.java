@@ -56,7 +56,7 @@ class ManifestsTest {
 
     @Test
     void everySettingReachesItsField() {
-        TopicResource resource = read(COMPLETE).getFirst();
+        TopicResource resource = topics(COMPLETE).getFirst();
 
         assertThat(resource.name()).isEqualTo("shop.Orders_v1");
         assertThat(SpecFields.of(resource.spec()).values().stream().collect(Collectors.joining(" ")))
@@ -74,7 +74,7 @@ class ManifestsTest {
 
     @Test
     void whatIsLeftOutOrNullStaysUnset() {
-        assertThat(read(ORDERS + "spec:\n  partitions:\n  retention: {}\n")
+        assertThat(topics(ORDERS + "spec:\n  partitions:\n  retention: {}\n")
                         .getFirst()
                         .spec())
                 .isEqualTo(TopicSpec.getDefaultInstance());
@@ -103,8 +103,8 @@ class ManifestsTest {
                 "{\n\t\t\"apiVersion\":\"millrace.io\\/v1\",\n\t\"kind\":\t\"Topic\",\"metadata\":{\"name\":\"j\"},"
                         + "\"spec\":{\"partitions\":4}}";
 
-        assertThat(read(file)).map(r -> r.name() + r.spec().getPartitions()).containsExactly("orders0", "a2", "b2");
-        assertThat(read(json)).map(r -> r.name() + r.spec().getPartitions()).containsExactly("j4");
+        assertThat(topics(file)).map(r -> r.name() + r.spec().getPartitions()).containsExactly("orders0", "a2", "b2");
+        assertThat(topics(json)).map(r -> r.name() + r.spec().getPartitions()).containsExactly("j4");
     }
 
     @ParameterizedTest(name = "{0}")
@@ -148,7 +148,7 @@ class ManifestsTest {
         assertThat(refusal(ORDERS.replace("v1", "v2")))
                 .isEqualTo("<stdin>:1:13: apiVersion: must be millrace.io/v1, not \"millrace.io/v2\"");
         assertThat(refusal(ORDERS.replace("Topic", "topic"))).contains(":2:7: kind:", "did you mean Topic?");
-        assertThat(refusal(ORDERS.replace("Topic", "Service"))).contains(":2:7: kind:", "only Topic resources");
+        assertThat(refusal(ORDERS.replace("Topic", "Service"))).contains(":2:7: kind:", "only Topic and");
         assertThat(refusal(ORDERS.replace("kind", "Kind"))).contains(":2:", "did you mean \"kind\"?");
         assertThat(refusal(ORDERS.replace("orders", "My_Orders"))).contains(":3:18: metadata.name:", "spec.topicName");
         assertThat(refusal(HEAD + "metadata: {namespace: a}")).contains(":3:11: metadata: name is missing");
@@ -156,7 +156,7 @@ class ManifestsTest {
         assertThat(refusal(ORDERS + ORDERS)).contains(":4:1: apiVersion: given twice");
         assertThat(refusal(ORDERS + "spec:\n\tpartitions: 3")).contains(":5:1:", "tab");
         assertThat(refusal("- a")).contains(":1:1: a resource is a mapping");
-        assertThat(refusal("# only a comment\n")).isEqualTo("no Topic resources in <stdin>");
+        assertThat(refusal("# only a comment\n")).isEqualTo("no Topic or ConsumerGroup resources in <stdin>");
         assertThat(refusal(ORDERS + "# \0")).contains(":4:3:", "U+0000");
         assertThatThrownBy(() -> read((ORDERS + "# café au lait").getBytes(ISO_8859_1)))
                 .hasMessageContaining(":4:6: not valid UTF-8");
@@ -191,7 +191,7 @@ class ManifestsTest {
         Path empty = Files.createDirectory(directory.resolve("empty.yaml"));
 
         assertThat(Manifests.read(List.of(directory.toString()), InputStream.nullInputStream()))
-                .map(TopicResource::name)
+                .map(Resource::name)
                 .containsExactly("shop.Orders_v1", "orders");
         assertThatThrownBy(() -> Manifests.read(List.of(empty.toString()), InputStream.nullInputStream()))
                 .hasMessageContaining("no .yaml, .yml or .json files");
@@ -202,6 +202,10 @@ class ManifestsTest {
     @ParameterizedTest(name = "seed {0}")
     @ValueSource(longs = {1, 2, 3})
     void aDamagedFileIsReadOrRefusedByName(long seed) {
+        assertDamageIsReadOrRefusedByName(COMPLETE, seed);
+    }
+
+    static void assertDamageIsReadOrRefusedByName(String file, long seed) {
         Random random = new Random(seed);
         List<String> pieces = List.of(
                 ":",
@@ -234,7 +238,7 @@ class ManifestsTest {
                 "null",
                 "🙂");
         for (int round = 0; round < 1_000; round++) {
-            StringBuilder text = new StringBuilder(COMPLETE);
+            StringBuilder text = new StringBuilder(file);
             for (int edits = 1 + random.nextInt(3); edits > 0; edits--) {
                 int at = random.nextInt(text.length());
                 text.replace(at, at + random.nextInt(6), pieces.get(random.nextInt(pieces.size())));
@@ -247,18 +251,22 @@ class ManifestsTest {
         }
     }
 
-    private static String refusal(String text) {
+    static String refusal(String text) {
         CommandFailure failure = catchThrowableOfType(CommandFailure.class, () -> read(text));
         assertThat(failure).as("the refusal").isNotNull();
         assertThat(failure.exitCode()).isEqualTo(CommandFailure.INVALID);
         return failure.getMessage();
     }
 
-    private static List<TopicResource> read(String text) {
+    private static List<TopicResource> topics(String text) {
+        return read(text).stream().map(TopicResource.class::cast).toList();
+    }
+
+    static List<Resource> read(String text) {
         return read(text.getBytes(UTF_8));
     }
 
-    private static List<TopicResource> read(byte[] bytes) {
+    private static List<Resource> read(byte[] bytes) {
         return Manifests.read(List.of("-"), new ByteArrayInputStream(bytes));
     }
 }

@@ -122,6 +122,33 @@ class AdminCommandsIT extends CliTestBase {
     }
 
     @Test
+    void aGroupIsAppliedWithItsTopicAndItsResetRunsOnce() {
+        String file = """
+                apiVersion: millrace.io/v1
+                kind: ConsumerGroup
+                metadata: {name: billing}
+                spec:
+                  topics: [billed]
+                  reset: {number: %d, %s}
+                  %s
+                ---
+                """ + resource("billed", "{partitions: 2}");
+        String first = file.formatted(1, "position: Latest", "");
+
+        assertThat(output(millrace("apply -f -").stdin(first)))
+                .isEqualTo("topic/billed created\ngroup/billing created (reset 1 of 2 partitions)\n");
+        millrace("produce billed").stdin("a\nb\n").run().succeeded();
+        assertThat(output(millrace("apply -f -").stdin(first))).endsWith("group/billing unchanged\n");
+        assertThat(admin.groups().describe("billing").getGroup().getLag()).isEqualTo(2);
+
+        String beyond = file.formatted(2, "offsets: [{topic: billed, partition: 0, offset: 9}]", "paused: true");
+        assertThat(error(1, millrace("apply -f -").stdin(beyond).run()))
+                .contains("<stdin>:6:10: group/billing: ", "nothing was changed");
+        assertThat(output(millrace("apply -f -").stdin(file.formatted(2, "position: Latest", "paused: true"))))
+                .endsWith("group/billing configured (paused: false -> true, reset 2 of 2 partitions)\n");
+    }
+
+    @Test
     void theVersionLoadsNoGrpc(@TempDir Path directory) throws IOException {
         Path classes = directory.resolve("classes");
 

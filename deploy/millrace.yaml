@@ -55,10 +55,10 @@ metadata:
     app.kubernetes.io/instance: "millrace"
     app.kubernetes.io/component: operator
 rules:
-  # A Topic that goes with its definition or its namespace keeps its data.
+  # A Topic that goes with its definition or its namespace keeps its data, and a ConsumerGroup its settings.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [topics.millrace.io]
+    resourceNames: [topics.millrace.io, consumergroups.millrace.io]
     verbs: [get]
   - apiGroups: [""]
     resources: [namespaces]
@@ -136,10 +136,10 @@ rules:
     resources: [topics]
     verbs: [create, update, delete]
   - apiGroups: [millrace.io]
-    resources: [topics]
+    resources: [topics, consumergroups]
     verbs: [get, list, watch]
   - apiGroups: [millrace.io]
-    resources: [topics/status]
+    resources: [topics/status, consumergroups/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [events]

@@ -1,4 +1,5 @@
-# The namespaces, besides the installation's own, whose Topics it serves. They must exist. ["*"] means all.
+# The namespaces, besides the installation's own, whose Topics and ConsumerGroups it serves.
+# They must exist. ["*"] means all.
 topicNamespaces: []
 
 # The cluster's DNS suffix, for the names that brokers give to clients.

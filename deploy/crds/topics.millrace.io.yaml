@@ -298,6 +298,7 @@ spec:
                   properties:
                     lastTransitionTime:
                       description: When the status last changed.
+                      format: date-time
                       type: string
                     message:
                       description: Why, and what to do about it.
@@ -322,6 +323,9 @@ spec:
                   - type
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               observedGeneration:
                 description: The metadata.generation that this status describes.
                 type: integer

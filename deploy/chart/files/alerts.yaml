@@ -49,6 +49,29 @@ groups:
         annotations:
           summary: "{{ $value }} Topics of $job are not ready."
           description: "`kubectl get topics --all-namespaces` shows which."
+      - alert: MillraceGroupsNotReady
+        expr: max by (job) (millrace_unready_group_resources{job="$job"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} ConsumerGroups of $job are not ready."
+          description: "`kubectl get consumergroups --all-namespaces` shows which."
+      - alert: MillraceGroupFallingBehind
+        expr: >-
+          max by (job, group, topic) (deriv(millrace_group_lag_records{job="$job"}[15m])) > 0
+          and max by (job, group, topic) (millrace_group_lag_records{job="$job"}) > 1000
+          and on (job, group) max by (job, group) (millrace_group_members{job="$job"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The lag of group {{ $labels.group }} in {{ $labels.topic }} has grown for half an hour.
+          description: Its members are too slow, stuck or paused. `millrace group describe` shows the partitions.
+      - alert: MillraceGroupSkippedRecords
+        expr: sum by (job) (increase(millrace_group_skipped_records_total{job="$job"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A group of $job has skipped records that were deleted before it read them.
+          description: Raise the topic's retention, or make the group faster.
       - alert: MillraceLogDamaged
         expr: millrace_damaged_partitions{job="$job"} > 0
         for: 10m

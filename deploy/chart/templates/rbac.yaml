@@ -4,12 +4,12 @@
 {{- /* Outside the installation's namespace, a name has to say which installation it belongs to. */}}
 {{- $qualified := printf "millrace:%s:%s" .Release.Namespace $name -}}
 
-{{- define "millrace.topicRules" -}}
+{{- define "millrace.resourceRules" -}}
 - apiGroups: [millrace.io]
-  resources: [topics]
+  resources: [topics, consumergroups]
   verbs: [get, list, watch]
 - apiGroups: [millrace.io]
-  resources: [topics/status]
+  resources: [topics/status, consumergroups/status]
   verbs: [update]
 - apiGroups: [""]
   resources: [events]
@@ -97,7 +97,7 @@ rules:
   - apiGroups: [millrace.io]
     resources: [topics]
     verbs: [create, update, delete]
-  {{- include "millrace.topicRules" . | nindent 2 }}
+  {{- include "millrace.resourceRules" . | nindent 2 }}
 ---
 {{ include "millrace.binding" (list . "Role" (printf "%s-operator" $name) .Release.Namespace) }}
 ---
@@ -107,10 +107,10 @@ metadata:
   name: {{ $qualified }}
   labels: {{- include "millrace.operatorLabels" . | nindent 4 }}
 rules:
-  # A Topic that goes with its definition or its namespace keeps its data.
+  # A Topic that goes with its definition or its namespace keeps its data, and a ConsumerGroup its settings.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [topics.millrace.io]
+    resourceNames: [topics.millrace.io, consumergroups.millrace.io]
     verbs: [get]
   - apiGroups: [""]
     resources: [namespaces]
@@ -124,7 +124,7 @@ rules:
     verbs: [get]
   {{- end }}
   {{- if $everywhere }}
-  {{- include "millrace.topicRules" . | nindent 2 }}
+  {{- include "millrace.resourceRules" . | nindent 2 }}
   {{- end }}
 ---
 {{ include "millrace.binding" (list . "ClusterRole" $qualified "") }}
@@ -136,7 +136,7 @@ metadata:
   name: {{ $qualified }}
   namespace: {{ quote $namespace }}
   labels: {{- include "millrace.operatorLabels" $ | nindent 4 }}
-rules: {{- include "millrace.topicRules" $ | nindent 2 }}
+rules: {{- include "millrace.resourceRules" $ | nindent 2 }}
 ---
 {{ include "millrace.binding" (list $ "Role" $qualified $namespace) }}
 {{- end }}

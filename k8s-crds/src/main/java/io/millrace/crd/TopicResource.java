@@ -4,7 +4,6 @@ import com.fasterxml.jackson.annotation.JsonClassDescription;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import io.fabric8.crd.generator.annotation.AdditionalPrinterColumn;
 import io.fabric8.generator.annotation.ValidationRule;
-import io.fabric8.kubernetes.api.model.Namespaced;
 import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Categories;
 import io.fabric8.kubernetes.model.annotation.Group;
@@ -12,7 +11,9 @@ import io.fabric8.kubernetes.model.annotation.Kind;
 import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Singular;
 import io.fabric8.kubernetes.model.annotation.Version;
+import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The Topic resource. Its rules about changes are on the whole object, since a spec may be absent. */
 @Group("millrace.io")
@@ -55,7 +56,7 @@ import java.util.Objects;
                 + " && self.spec.partitions >= oldSelf.?status.?partitions.orValue(0))",
         fieldPath = ".spec.partitions",
         message = "partitions may only grow")
-public final class TopicResource extends CustomResource<TopicSettings, TopicStatus> implements Namespaced {
+public final class TopicResource extends CustomResource<TopicSettings, TopicStatus> implements Claimant {
     private static final long serialVersionUID = 1;
 
     /** The spec, or an empty one. */
@@ -68,8 +69,19 @@ public final class TopicResource extends CustomResource<TopicSettings, TopicStat
         return Objects.requireNonNullElse(getStatus(), TopicStatus.NONE);
     }
 
-    /** The name of the topic that this resource claims. */
-    public String topicName() {
+    @Override
+    public String claimedName() {
         return Objects.requireNonNullElse(settings().topicName(), getMetadata().getName());
+    }
+
+    @Override
+    public @Nullable String installation() {
+        String named = settings().cluster();
+        return named != null ? named : reported().cluster();
+    }
+
+    @Override
+    public List<Condition> conditions() {
+        return Objects.requireNonNullElse(reported().conditions(), List.of());
     }
 }

@@ -30,24 +30,17 @@ import org.jspecify.annotations.Nullable;
         fieldPath = ".minInSyncReplicas",
         message = "must not be above replicas")
 public record TopicSettings(
-        @JsonPropertyDescription("The namespace/name of the installation, where several watch this namespace."
-                + " Default: the first that sees the resource.")
+        @JsonPropertyDescription(Rules.CLUSTER_DESCRIPTION)
         @Size(max = 127)
-        @ValidationRule(
-                value = "self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')",
-                message = "must be the namespace/name of an installation, such as millrace/millrace")
+        @ValidationRule(value = Rules.CLUSTER, message = Rules.CLUSTER_FORM)
         @Nullable
         String cluster,
 
         @JsonPropertyDescription("The topic's name, for one that Kubernetes does not allow as metadata.name."
                 + " It cannot be changed. Topic names are shared by all namespaces.")
-        @Size(max = 249)
-        @ValidationRule(
-                value = "self.matches('^[a-zA-Z0-9._-]+$') && !(self in ['.', '..'])",
-                message = "must be ASCII letters, digits, '.', '_' and '-', and not '.' or '..'")
-        @ValidationRule(
-                value = "!(self in ['__consumer_offsets', '__transaction_state']) && !self.startsWith('__millrace')",
-                message = "is reserved for Millrace's own use")
+        @Size(max = Rules.MAX_TOPIC_NAME_LENGTH)
+        @ValidationRule(value = Rules.TOPIC_NAME, message = Rules.TOPIC_NAME_FORM)
+        @ValidationRule(value = Rules.NOT_RESERVED, message = Rules.RESERVED)
         @Nullable
         String topicName,
 

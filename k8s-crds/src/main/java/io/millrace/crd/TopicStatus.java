@@ -5,7 +5,6 @@ import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A Topic's status. The figures are absent unless the resource is the one that its topic follows. */
@@ -41,12 +40,4 @@ public record TopicStatus(
         List<Condition> conditions) {
 
     public static final TopicStatus NONE = new TopicStatus(null, null, null, null, null, null, null, null);
-
-    public Optional<Condition> condition(String type) {
-        return conditions == null
-                ? Optional.empty()
-                : conditions.stream()
-                        .filter(condition -> condition.type().equals(type))
-                        .findFirst();
-    }
 }

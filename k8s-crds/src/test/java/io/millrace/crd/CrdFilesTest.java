@@ -10,6 +10,8 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinitionVersion;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaProps;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.ValidationRule;
+import io.fabric8.kubernetes.api.model.apiextensions.v1.ValidationRuleBuilder;
 import io.fabric8.kubernetes.client.CustomResource;
 import java.io.IOException;
 import java.lang.reflect.ParameterizedType;
@@ -26,7 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Generates deploy/crds. With -Dmillrace.update=true it writes the files before it compares them. */
 class CrdFilesTest {
     @ParameterizedTest
-    @ValueSource(classes = TopicResource.class)
+    @ValueSource(classes = {TopicResource.class, GroupResource.class})
     void theCommittedFileIsCurrent(Class<? extends CustomResource<?, ?>> type, @TempDir Path directory)
             throws IOException {
         String name = HasMetadata.getFullResourceName(type);
@@ -64,7 +66,7 @@ class CrdFilesTest {
         describe(schema, type);
         describe(schema.getProperties().get("spec"), (Class<?>) parts[0]);
         describe(schema.getProperties().get("status"), (Class<?>) parts[1]);
-        tidy("the resource", schema);
+        tidy("", schema);
     }
 
     private static void describe(JSONSchemaProps schema, Class<?> type) {
@@ -73,9 +75,41 @@ class CrdFilesTest {
 
     /** The generator emits a record component's rule twice, for its field and for its accessor. */
     private static void tidy(String name, JSONSchemaProps schema) {
-        assertThat(schema.getDescription()).as("the description of " + name).isNotBlank();
+        assertThat(schema.getDescription()).as("the description of resource" + name).isNotBlank();
         schema.setXKubernetesValidations(
                 schema.getXKubernetesValidations().stream().distinct().toList());
-        schema.getProperties().forEach(CrdFilesTest::tidy);
+        complete(name, schema);
+        JSONSchemaProps holder =
+                schema.getItems() == null ? schema : schema.getItems().getSchema();
+        holder.getProperties().forEach((field, child) -> tidy(name + "." + field, child));
+    }
+
+    /** Adds what the generator has no annotation for. */
+    private static void complete(String path, JSONSchemaProps schema) {
+        switch (path) {
+            case ".status.conditions" -> keyBy(schema, "type");
+            case ".spec.reset.offsets" -> keyBy(schema, "topic", "partition");
+            case ".status.conditions.lastTransitionTime", ".spec.reset.time", ".status.lastReset.time" ->
+                schema.setFormat("date-time");
+            case ".spec.topics", ".spec.reset.topics" ->
+                makeTopicName(schema.getItems().getSchema());
+            case ".spec.reset.offsets.topic" -> makeTopicName(schema);
+            default -> {}
+        }
+    }
+
+    private static void keyBy(JSONSchemaProps list, String... keys) {
+        list.setXKubernetesListType("map");
+        list.setXKubernetesListMapKeys(List.of(keys));
+    }
+
+    private static void makeTopicName(JSONSchemaProps schema) {
+        schema.setMaxLength((long) Rules.MAX_TOPIC_NAME_LENGTH);
+        schema.setXKubernetesValidations(
+                List.of(rule(Rules.TOPIC_NAME, Rules.TOPIC_NAME_FORM), rule(Rules.NOT_RESERVED, Rules.RESERVED)));
+    }
+
+    private static ValidationRule rule(String rule, String message) {
+        return new ValidationRuleBuilder().withRule(rule).withMessage(message).build();
     }
 }

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  *
  * @param name the installation's, which is also that of its StatefulSet
  * @param host what the ports bind to
- * @param topicNamespaces where Topics count, its own namespace among them; empty for everywhere
+ * @param topicNamespaces where Topics and ConsumerGroups count, its own namespace among them; empty for everywhere
  * @param zoneLabel the label of a node that names its zone; empty to do without zones
  */
 public record OperatorSettings(

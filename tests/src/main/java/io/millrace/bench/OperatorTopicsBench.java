@@ -106,7 +106,7 @@ final class OperatorTopicsBench implements Callable<Integer> {
 
     private static long ready(SharedIndexInformer<TopicResource> resources) {
         return resources.getStore().list().stream()
-                .flatMap(resource -> resource.reported().condition("Ready").stream())
+                .flatMap(resource -> resource.condition("Ready").stream())
                 .filter(ready -> ready.status().equals("True"))
                 .count();
     }

@@ -1,13 +1,24 @@
 package io.millrace.kubernetes;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.millrace.api.TopicNames;
+import io.millrace.client.GroupAdmin;
+import io.millrace.client.MillraceClient;
+import io.millrace.crd.GroupStatus;
+import io.millrace.crd.GroupStatus.LastReset;
 import io.millrace.faults.log.ClientLoad;
 import io.millrace.tests.Eventually;
+import io.millrace.v1.Assignor;
+import io.millrace.v1.CommittedOffset;
+import io.millrace.v1.GroupSpec;
+import io.millrace.v1.GroupState;
 import java.io.IOException;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -16,26 +27,36 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 
-/** The chart, installed by helm and used through kubectl and grpcurl. */
+/** The chart, installed by helm, used through kubectl and grpcurl. It starts without the groups' CRD. */
 @OnTestCluster
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class InstallationIT {
     private static final Pattern METRIC = Pattern.compile("\\b(millrace|jvm|grpc|process)_[a-z_]+");
 
+    private static final String GROUP_CRD = "deploy/crds/consumergroups.millrace.io.yaml";
+
     private final TestCluster cluster;
+    private final GroupResources groups;
 
     InstallationIT(TestCluster cluster) {
         this.cluster = cluster;
+        groups = new GroupResources(cluster, "shop");
     }
 
     @BeforeAll
     static void install(TestCluster cluster) {
         cluster.createNamespace("shop");
+        cluster.kubectl("delete", "-f", GROUP_CRD).run().succeeded();
         cluster.install("topicNamespaces={shop}");
     }
 
     @Test
+    @Order(1)
     void aTopicIsAppliedUsedChangedAndDeletedUnderLoad() throws IOException {
         applyAndAwait("payments", "{partitions: 3, replicas: 2}");
         try (ClientLoad load = cluster.load("payments")) {
@@ -75,6 +96,103 @@ class InstallationIT {
                 .doesNotContain("orders");
         assertThat(cluster.operators())
                 .allSatisfy(operator -> assertThat(cluster.log(operator)).doesNotContain("forbidden"));
+    }
+
+    @Test
+    @Order(2)
+    void aGroupShowsItsLagFallingAndEachResetReplaysOnce() {
+        assertThat(cluster.log(cluster.activeOperator())).containsOnlyOnce("the ConsumerGroup CRD is not installed");
+        cluster.kubectl("apply", "-f", GROUP_CRD).run().succeeded();
+        cluster.kubectl("wait", "--for=condition=Established", "-f", GROUP_CRD)
+                .run()
+                .succeeded();
+        String spec = "{topics: [bills], paused: %s, reset: {number: %d, position: Earliest}}";
+        applyAndAwait("bills", "{}");
+        List.of('a', 'b', 'c').forEach(value -> produce("bills", value));
+        groups.applyReady("billing", "{topics: [bills]}");
+        groups.awaitRow("billing Empty 0 3 True");
+
+        try (GroupReader reader = new GroupReader(cluster.address(), "billing")) {
+            reader.awaitValues("abc");
+            reader.acknowledge(2);
+            groups.awaitRow("billing Stable 1 1 True");
+            reader.acknowledge(3);
+            groups.awaitRow("billing Stable 1 0 True");
+
+            groups.applyReady("billing", spec.formatted(false, 2));
+            reader.awaitValues("abcabc");
+            reader.acknowledge(3);
+            LastReset reset = groups.at("billing").require().reported().lastReset();
+            assertThat(reset.number()).isEqualTo(2);
+            assertThat(reset.changes()).containsExactly(new GroupStatus.Change("bills", 0, 3L, 0));
+
+            // Another operator gets the same number, an earlier one, and the same again.
+            cluster.kubectl("delete", "pod", cluster.activeOperator()).run().succeeded();
+            groups.applyReady("billing", spec.formatted(true, 2));
+            produce("bills", 'd');
+            groups.awaitRow("billing Paused 1 1 True");
+            groups.applyReady("billing", spec.formatted(true, 1));
+            reader.awaitValues("abcabc");
+            groups.applyReady("billing", spec.formatted(false, 2));
+            reader.awaitValues("abcabcd");
+            assertThat(groups.at("billing").require().reported().lastReset()).isEqualTo(reset);
+        }
+        cluster.awaitOperators();
+        assertThat(cluster.kubectl("get", "topics", "--all-namespaces", "-o=yaml")
+                        .run()
+                        .stdout())
+                .contains("bills")
+                .doesNotContain(TopicNames.CONSUMER_OFFSETS);
+    }
+
+    @Test
+    @Order(3)
+    void aGroupPassesToItsRivalAndOutlivesItsResourceWithItsOffsets() {
+        String first = "{groupId: Audit, topics: [audited], paused: true, reset: {number: 1, position: Latest}}";
+        groups.apply("first", first);
+        groups.apply("queue", "{mode: Queue}");
+        assertThat(groups.await("first", "ResetPending")).contains("audited");
+        groups.await("queue", "NotSupported");
+        groups.apply("second", "{groupId: Audit, assignor: Range, reset: {number: 1, position: Earliest}}");
+        assertThat(groups.await("second", "Conflict")).contains("shop/first");
+        applyAndAwait("audited", "{}");
+        groups.await("first", "Available");
+
+        try (MillraceClient client = MillraceClient.connect(cluster.address())) {
+            GroupAdmin admin = client.admin().groups();
+            assertThatThrownBy(() -> admin.resume("Audit")).hasMessageContaining("shop/first");
+            produce("audited", 'a');
+            admin.commitOffsets(
+                    "Audit",
+                    List.of(CommittedOffset.newBuilder()
+                            .setTopic("audited")
+                            .setOffset(1)
+                            .build()));
+
+            groups.at("first").delete();
+            groups.await("second", "Available");
+            assertThat(admin.describe("Audit").getGroup().getSpec())
+                    .isEqualTo(GroupSpec.newBuilder()
+                            .setAssignor(Assignor.ASSIGNOR_RANGE)
+                            .build());
+            groups.at("second").delete();
+            Eventually.holds(() ->
+                    assertThat(admin.describe("Audit").getGroup().getResource()).isEmpty());
+            assertThat(admin.describe("Audit").getGroup().getSpec()).isEqualTo(GroupSpec.getDefaultInstance());
+
+            groups.applyReady("third", "{groupId: Audit, paused: true, reset: {number: 1, position: Earliest}}");
+            groups.apply("third", "{groupId: Audit, paused: true, cluster: elsewhere/millrace}");
+            Eventually.holds(() ->
+                    assertThat(admin.describe("Audit").getGroup().getResource()).isEmpty());
+            assertThat(admin.describe("Audit").getGroup().getState()).isEqualTo(GroupState.GROUP_STATE_PAUSED);
+            assertThat(admin.fetchOffsets("Audit"))
+                    .extracting(CommittedOffset::getOffset)
+                    .containsExactly(1L);
+        }
+        Eventually.holds(() -> assertThat(cluster.kubectl("describe", "statefulset", TestCluster.RELEASE)
+                        .run()
+                        .stdout())
+                .contains("GroupReleased", "shop/third has gone"));
     }
 
     @Test
@@ -136,6 +254,12 @@ class InstallationIT {
         cluster.kubectl("-n", "shop", "wait", "--for=condition=Ready", "topic/" + topic, "--timeout=90s")
                 .run()
                 .succeeded();
+    }
+
+    private void produce(String topic, char value) {
+        String base64 = Base64.getEncoder().encodeToString(new byte[] {(byte) value});
+        String request = "{\"topic\": \"%s\", \"records\": [{\"value\": \"%s\"}]}".formatted(topic, base64);
+        cluster.grpcurl("millrace.v1.BrokerService/Produce", request).run().succeeded();
     }
 
     private JsonNode describe(String topic) throws IOException {

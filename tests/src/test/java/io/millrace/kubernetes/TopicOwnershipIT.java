@@ -302,7 +302,7 @@ class TopicOwnershipIT {
     private static String awaitResource(String topic) {
         Eventually.holds(() -> assertThat(describe(topic).getResource()).isNotEmpty());
         String path = describe(topic).getResource();
-        assertThat(topics.at(path).get()).returns(topic, TopicResource::topicName);
+        assertThat(topics.at(path).get()).returns(topic, TopicResource::claimedName);
         return path;
     }
 

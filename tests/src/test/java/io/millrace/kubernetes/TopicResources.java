@@ -43,7 +43,10 @@ record TopicResources(TestCluster cluster) {
     String await(String path, String reason) {
         Condition[] ready = new Condition[1];
         Eventually.holds(() -> {
-            ready[0] = status(path).condition("Ready").orElseThrow();
+            ready[0] = status(path).conditions().stream()
+                    .filter(condition -> condition.type().equals("Ready"))
+                    .findFirst()
+                    .orElseThrow();
             assertThat(ready[0].reason()).as(path + ": " + ready[0]).isEqualTo(reason);
         });
         assertThat(ready[0].status()).isEqualTo(reason.equals("Available") ? "True" : "False");

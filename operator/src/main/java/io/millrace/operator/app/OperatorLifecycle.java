@@ -11,6 +11,7 @@ import io.millrace.operator.Failures;
 import io.millrace.operator.Fatal;
 import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.fleet.Fleet;
+import io.millrace.operator.groups.Groups;
 import io.millrace.operator.hosting.ActiveController;
 import io.millrace.operator.hosting.Candidacy;
 import io.millrace.operator.topics.Topics;
@@ -37,7 +38,7 @@ final class OperatorLifecycle {
 
     private volatile @Nullable Candidacy candidacy;
 
-    private record Duties(Fleet fleet, Topics topics) implements Candidacy.Duties {
+    private record Duties(Fleet fleet, Topics topics, Groups groups) implements Candidacy.Duties {
         @Override
         public List<ServerServiceDefinition> services() {
             return fleet.services();
@@ -47,10 +48,12 @@ final class OperatorLifecycle {
         public void activate(ActiveController controller) {
             fleet.activate(controller);
             topics.activate(controller);
+            groups.activate(controller);
         }
 
         @Override
         public void deactivate() {
+            groups.deactivate();
             topics.deactivate();
             fleet.deactivate();
         }
@@ -61,7 +64,10 @@ final class OperatorLifecycle {
         KubernetesClient client = client(TIMEOUT_MS, 2);
         Events events = new Events(client, settings);
         Fleet fleet = new Fleet(settings, client, events, registry);
-        Duties duties = new Duties(fleet, new Topics(settings, client, events, registry, fleet::wantedSize));
+        Duties duties = new Duties(
+                fleet,
+                new Topics(settings, client, events, registry, fleet::wantedSize),
+                new Groups(settings, client, events, registry));
         try {
             Candidacy started = new Candidacy(settings, client(URGENT_TIMEOUT_MS, 0), events, registry, duties);
             LOG.log(Logger.Level.INFO, "The operator of " + settings.installation() + " is standing by");

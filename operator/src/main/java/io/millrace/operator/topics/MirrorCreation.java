@@ -7,10 +7,12 @@ import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.crd.TopicResource;
 import io.millrace.operator.hosting.ActiveController;
+import io.millrace.operator.resources.Claims;
 import java.net.HttpURLConnection;
 
 /** Gives a resource to each topic that was made through the API. */
-record MirrorCreation(KubernetesClient client, ActiveController controller, Claims claims, Mirrors mirrors) {
+record MirrorCreation(
+        KubernetesClient client, ActiveController controller, Claims<TopicResource> claims, Mirrors mirrors) {
     void sweep() {
         if (controller.isHalted() || !controller.isConfirmed()) {
             return;
@@ -39,7 +41,7 @@ record MirrorCreation(KubernetesClient client, ActiveController controller, Clai
             // Either the watch has yet to show a claim, or the name is that of another topic's resource.
             TopicResource taken = mirror.get();
             if (taken == null
-                    || (taken.topicName().equals(topic.name())
+                    || (taken.claimedName().equals(topic.name())
                             && mirrors.installation().looksAfter(taken))) {
                 return;
             }

@@ -8,6 +8,7 @@ import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.crd.TopicResource;
 import io.millrace.crd.TopicSettings;
+import io.millrace.operator.resources.Installation;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;

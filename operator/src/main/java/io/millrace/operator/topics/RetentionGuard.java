@@ -5,6 +5,7 @@ import io.millrace.api.Cleanups;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.crd.TopicResource;
 import io.millrace.internal.v1.TopicOwner;
+import io.millrace.operator.resources.Verdict;
 import io.millrace.v1.TopicSpec;
 
 /**

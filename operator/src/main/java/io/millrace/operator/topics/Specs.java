@@ -1,11 +1,15 @@
 package io.millrace.operator.topics;
 
+import static io.millrace.operator.resources.SpecValues.given;
+import static io.millrace.operator.resources.SpecValues.parse;
+
 import io.millrace.api.Durations;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Sizes;
 import io.millrace.api.SpecFields;
 import io.millrace.crd.TopicSettings;
+import io.millrace.operator.resources.SpecValues;
 import io.millrace.v1.Cleanup;
 import io.millrace.v1.Compaction;
 import io.millrace.v1.Durability;
@@ -114,18 +118,6 @@ final class Specs {
                 .map(text -> text.equals(UNLIMITED) ? SpecFields.UNLIMITED : parse(field, () -> Sizes.parse(text)));
     }
 
-    private static long parse(String field, Supplier<Long> parser) {
-        try {
-            return parser.get();
-        } catch (IllegalArgumentException e) {
-            throw MillraceException.invalidField(field, String.valueOf(e.getMessage()));
-        }
-    }
-
-    private static <T> Optional<T> given(@Nullable T value) {
-        return Optional.ofNullable(value);
-    }
-
     private static TopicSettings.Retention spell(Retention retention) {
         return new TopicSettings.Retention(
                 retention.hasTimeMs() ? time(retention.getTimeMs()) : null,
@@ -165,7 +157,7 @@ final class Specs {
 
     private static String known(String field, Enum<?> choice) {
         if (choice.name().equals("UNKNOWN")) {
-            throw MillraceException.invalidField(field, "has a value that this release does not know; upgrade it");
+            throw SpecValues.unknownChoice(field);
         }
         return choice.name();
     }

@@ -2,22 +2,26 @@ package io.millrace.operator.topics;
 
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.millrace.api.MillraceException;
-import io.millrace.api.Text;
+import io.millrace.api.TopicNames;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.crd.TopicResource;
 import io.millrace.internal.v1.ClaimTopic;
 import io.millrace.internal.v1.Ownership;
 import io.millrace.internal.v1.TopicOwner;
+import io.millrace.operator.resources.Claims;
+import io.millrace.operator.resources.Installation;
+import io.millrace.operator.resources.Verdict;
 import io.millrace.v1.TopicSpec;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** Picks the next step for one Topic resource. It never deletes a topic: that is for {@link Custody}. */
 record TopicPlanner(Installation installation, Mirrors mirrors) {
-    private static final Verdict UNCONFIRMED = Verdict.waitingForBrokers("no broker has joined the controller yet");
+    private static final Verdict UNCONFIRMED =
+            TopicVerdicts.waitingForBrokers("no broker has joined the controller yet");
 
     /**
      * The cluster at one moment.
@@ -45,7 +49,7 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
             return new Report(Verdict.HALTED);
         }
         ClusterImage image = now.image();
-        TopicImage topic = image.findLive(resource.topicName());
+        TopicImage topic = image.findLive(resource.claimedName());
         TopicOwner owner =
                 topic == null ? TopicOwner.getDefaultInstance() : topic.record().getOwner();
         boolean isOwner = owner.getUid().equals(resource.getMetadata().getUid());
@@ -62,12 +66,9 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
                     ? new Report(Verdict.PENDING)
                     : onceConfirmed(now, new Remove());
         }
-        ObjectMeta oldest = claimants.stream()
-                .map(TopicResource::getMetadata)
-                .min(seniority(owner))
-                .orElse(resource.getMetadata());
-        if (!oldest.getUid().equals(resource.getMetadata().getUid())) {
-            return conflict(resource, oldest.getNamespace(), oldest.getName());
+        Optional<Verdict> conflict = Claims.conflict(resource, claimants, owner.getUid(), "topic");
+        if (conflict.isPresent()) {
+            return new Report(conflict.get());
         }
         // The watch may be behind. Once the API server has confirmed that the owner is gone, the topic is an orphan.
         if (topic != null && topic.hasResource() && !isOwner && !Claims.include(claimants, owner.getUid())) {
@@ -75,21 +76,6 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
                     Verdict.no(Verdict.PENDING.reason(), "making sure that Topic " + topic.resource() + " is gone"));
         }
         return isMirror && topic != null ? follow(resource, topic, now) : lead(resource, topic, now);
-    }
-
-    /** Creation times count in seconds, so ties are common. */
-    private static Comparator<ObjectMeta> seniority(TopicOwner owner) {
-        return Comparator.comparing(ObjectMeta::getCreationTimestamp)
-                .thenComparing(claimant -> !claimant.getUid().equals(owner.getUid()))
-                .thenComparing(ObjectMeta::getNamespace)
-                .thenComparing(ObjectMeta::getName);
-    }
-
-    private static Step conflict(TopicResource resource, String namespace, String name) {
-        return new Report(Verdict.no(
-                "Conflict",
-                "the older Topic " + namespace + "/" + name + " claims topic " + Text.quote(resource.topicName())
-                        + "; this resource has no effect until that one is deleted"));
     }
 
     private Step follow(TopicResource mirror, TopicImage topic, Situation now) {
@@ -105,16 +91,17 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
                             .build()));
         }
         return mirrors.isCurrent(mirror, topic)
-                ? new Report(Verdict.availability(now.image(), topic))
+                ? new Report(TopicVerdicts.availability(now.image(), topic))
                 : onceConfirmed(now, new Reflect(mirrors.reflect(mirror.getMetadata(), topic)));
     }
 
     private Step lead(TopicResource resource, @Nullable TopicImage topic, Situation now) {
         TopicSpec spec;
         try {
+            TopicNames.checkCreatable(resource.claimedName());
             spec = Specs.read(resource.settings());
         } catch (MillraceException e) {
-            return new Report(Verdict.refused(e));
+            return new Report(TopicVerdicts.refused(e));
         }
         TopicOwner owner = owner(resource, Ownership.OWNERSHIP_APPLIED)
                 .setGeneration(resource.getMetadata().getGeneration())
@@ -122,7 +109,7 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
         if (topic != null
                 && topic.record().getOwner().equals(owner)
                 && topic.wantedAfterApplying(spec).equals(topic.record().getWanted())) {
-            return new Report(Verdict.availability(now.image(), topic));
+            return new Report(TopicVerdicts.availability(now.image(), topic));
         }
         if (!now.confirmed()) {
             return new Report(UNCONFIRMED);
@@ -135,11 +122,11 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
         }
         int wantedBrokers = now.wantedBrokers().orElse(0);
         if (topic == null && !spec.hasReplicas() && wantedBrokers == 0) {
-            return new Report(Verdict.waitingForBrokers("the default for replicas follows the size of StatefulSet "
-                    + installation.path() + ", which is 0 or unknown"));
+            return new Report(TopicVerdicts.waitingForBrokers(
+                    "the default for replicas follows the size of StatefulSet " + installation.path() + ", which is 0 or unknown"));
         }
         return new Claim(ClaimTopic.newBuilder()
-                .setName(resource.topicName())
+                .setName(resource.claimedName())
                 .setOwner(owner)
                 .setPreviousOwnerUid(
                         topic == null ? "" : topic.record().getOwner().getUid())

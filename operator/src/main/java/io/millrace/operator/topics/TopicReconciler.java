@@ -1,7 +1,6 @@
 package io.millrace.operator.topics;
 
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.javaoperatorsdk.operator.api.reconciler.Context;
 import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
 import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
@@ -9,7 +8,6 @@ import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.javaoperatorsdk.operator.processing.event.source.EventSource;
 import io.millrace.api.GrpcErrors;
-import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.base.Clock;
 import io.millrace.base.Invariant;
@@ -20,24 +18,26 @@ import io.millrace.internal.v1.ClaimTopic;
 import io.millrace.internal.v1.TopicChange;
 import io.millrace.internal.v1.TopicOwner;
 import io.millrace.operator.Events;
-import io.millrace.operator.Failures;
 import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.hosting.ActiveController;
+import io.millrace.operator.resources.Absences;
+import io.millrace.operator.resources.Census;
+import io.millrace.operator.resources.Chores;
+import io.millrace.operator.resources.Claims;
+import io.millrace.operator.resources.Installation;
+import io.millrace.operator.resources.Reconciling;
+import io.millrace.operator.resources.Verdict;
+import io.millrace.operator.resources.WatchedDeletions;
 import io.millrace.operator.topics.TopicPlanner.Situation;
-import java.lang.System.Logger;
-import java.net.HttpURLConnection;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out the planner's step for one Topic resource. It sets no finalizer, so nothing ever waits for it. */
 @ControllerConfiguration(name = "topics", generationAwareEventProcessing = false)
 final class TopicReconciler implements Reconciler<TopicResource> {
-    private static final Logger LOG = System.getLogger(TopicReconciler.class.getName());
-    private static final long RETRY_MS = 2_000;
     private static final long AT_ONCE_MS = 1;
 
     private final OperatorSettings settings;
@@ -48,9 +48,8 @@ final class TopicReconciler implements Reconciler<TopicResource> {
     private final Installation installation;
     private final TopicPlanner planner;
     private final TopicSizes sizes = new TopicSizes();
-    private final StatusWriter statuses;
-    private volatile @Nullable Claims claims;
-    private volatile @Nullable Triggers triggers;
+    private final TopicStatuses statuses;
+    private volatile @Nullable TopicTriggers triggers;
     private volatile boolean retired;
 
     TopicReconciler(
@@ -66,24 +65,27 @@ final class TopicReconciler implements Reconciler<TopicResource> {
         this.wantedBrokers = wantedBrokers;
         installation = new Installation(settings.namespace(), settings.name());
         planner = new TopicPlanner(installation, new Mirrors(installation));
-        statuses = new StatusWriter(client, events, installation, sizes, Clock.SYSTEM);
+        statuses = new TopicStatuses(client, events, installation, sizes);
     }
 
     @Override
     public List<EventSource<?, TopicResource>> prepareEventSources(EventSourceContext<TopicResource> context) {
-        Claims watched = new Claims(context.getPrimaryCache(), installation);
-        WatchedDeletions deletions = new WatchedDeletions();
-        Supplier<Census> census = () -> new Census(client, settings.topicNamespaces(), installation);
-        Custody custody = new Custody(controller, watched, deletions, census, events, installation);
+        Claims<TopicResource> watched = new Claims<>(context.getPrimaryCache(), installation);
+        WatchedDeletions<TopicResource> deletions = new WatchedDeletions<>();
+        Absences<TopicResource> absences = new Absences<>(
+                watched::on,
+                deletions,
+                () -> new Census<>(client, TopicResource.class, settings.topicNamespaces(), installation),
+                installation);
+        Custody custody = new Custody(controller, absences, events, () -> installation.subject(client));
         MirrorCreation creation = new MirrorCreation(client, controller, watched, planner.mirrors());
-        Chores chores = new Chores();
-        Triggers source = new Triggers(watched, deletions, chores);
+        Chores chores = new Chores("topics");
+        TopicTriggers source = new TopicTriggers(watched, deletions, chores);
         chores.add("follow the metadata", 200, () -> source.review(situation()));
         chores.add("look after topics whose resource has gone", 500, () -> custody.sweep(Clock.SYSTEM.steadyMs()));
         chores.add("give a topic its resource", 500, creation::sweep);
         chores.add(
                 "measure topics", 5_000, () -> sizes.measure(controller.image()).forEach(source::trigger));
-        claims = watched;
         triggers = source;
         return List.of(source);
     }
@@ -94,34 +96,19 @@ final class TopicReconciler implements Reconciler<TopicResource> {
     }
 
     long unreadyResources() {
-        Triggers source = triggers;
-        return source == null || !source.isRunning()
-                ? 0
-                : claims().all().filter(resource -> !Topics.isReady(resource)).count();
+        TopicTriggers source = triggers;
+        return source == null ? 0 : source.unreadyResources();
     }
 
     @Override
     public UpdateControl<TopicResource> reconcile(TopicResource resource, Context<TopicResource> context) {
-        long againInMs;
-        try {
-            againInMs = !retired && installation.looksAfter(resource) ? step(resource) : 0;
-        } catch (KubernetesClientException | MillraceException e) {
-            againInMs = RETRY_MS;
-            if (e instanceof KubernetesClientException failure && !isOvertaken(failure)) {
-                LOG.log(
-                        Logger.Level.WARNING,
-                        "Cannot reconcile Topic " + resource.getMetadata().getNamespace() + "/"
-                                + resource.getMetadata().getName() + ": " + Text.escape(Failures.describe(e)));
-            }
-        }
-        UpdateControl<TopicResource> done = UpdateControl.noUpdate();
-        return againInMs == 0 ? done : done.rescheduleAfter(againInMs);
+        return Reconciling.attempt(resource, () -> !retired && installation.looksAfter(resource) ? step(resource) : 0);
     }
 
     /** Returns 0, or after how many milliseconds to go on. A write of the resource brings the next step by itself. */
     private long step(TopicResource resource) {
         Situation now = situation();
-        return switch (planner.plan(resource, claims().on(resource.topicName()), now)) {
+        return switch (planner.plan(resource, claims().on(resource.claimedName()), now)) {
             case TopicPlanner.Report(Verdict ready) -> statuses.write(resource, ready, now.image());
             case TopicPlanner.Claim(ClaimTopic request) ->
                 claim(resource, request, now.image().findLive(request.getName()));
@@ -144,7 +131,7 @@ final class TopicReconciler implements Reconciler<TopicResource> {
         boolean wasOwner = before.getUid().equals(request.getOwner().getUid());
         // A spec older than the one in force comes from a restore, or from a stale cache, which must not undo anything.
         if (wasOwner && before.getGeneration() > request.getOwner().getGeneration() && isStale(resource)) {
-            return RETRY_MS;
+            return Reconciling.RETRY_MS;
         }
         TopicChange change;
         try {
@@ -153,14 +140,14 @@ final class TopicReconciler implements Reconciler<TopicResource> {
                     .join()
                     .getTopicChange();
         } catch (CompletionException e) {
-            return statuses.write(resource, Verdict.refused(GrpcErrors.fromThrowable(e)), controller.image());
+            return statuses.write(resource, TopicVerdicts.refused(GrpcErrors.fromThrowable(e)), controller.image());
         }
         announce(resource, change, !wasOwner && request.hasSpec());
         return AT_ONCE_MS;
     }
 
     private void announce(TopicResource resource, TopicChange change, boolean isAdoption) {
-        String topic = "topic " + Text.quote(resource.topicName());
+        String topic = "topic " + Text.quote(resource.claimedName());
         if (change.getCreated()) {
             sizes.created(change.getTopic().getId());
             events.normal(resource, "Created", "created " + topic);
@@ -168,12 +155,7 @@ final class TopicReconciler implements Reconciler<TopicResource> {
             events.normal(resource, "Adopted", "adopted " + topic + " with its records");
         }
         if (change.getChangesCount() > 0) {
-            events.normal(
-                    resource,
-                    "Configured",
-                    change.getChangesList().stream()
-                            .map(field -> field.getField() + ": " + field.getBefore() + " -> " + field.getAfter())
-                            .collect(Collectors.joining(", ")));
+            events.normal(resource, "Configured", Reconciling.describe(change.getChangesList()));
         }
         change.getWarningsList().forEach(warning -> events.warning(resource, "Consequence", warning));
     }
@@ -186,11 +168,6 @@ final class TopicReconciler implements Reconciler<TopicResource> {
                         .equals(resource.getMetadata().getResourceVersion());
     }
 
-    private static boolean isOvertaken(KubernetesClientException failure) {
-        return failure.getCode() == HttpURLConnection.HTTP_CONFLICT
-                || failure.getCode() == HttpURLConnection.HTTP_NOT_FOUND;
-    }
-
     private Situation situation() {
         // In this order, so that the image is never older than the word that it can be trusted.
         boolean halted = controller.isHalted();
@@ -198,7 +175,7 @@ final class TopicReconciler implements Reconciler<TopicResource> {
         return new Situation(controller.image(), halted, confirmed, wantedBrokers.get());
     }
 
-    private Claims claims() {
-        return Invariant.present(claims, "watch");
+    private Claims<TopicResource> claims() {
+        return Invariant.present(triggers, "watch").claims();
     }
 }

@@ -1,18 +1,15 @@
 package io.millrace.operator.topics;
 
-import io.grpc.ManagedChannel;
 import io.grpc.StatusRuntimeException;
-import io.grpc.netty.NettyChannelBuilder;
-import io.millrace.api.PeerHosts;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.MeasureTopicsRequest;
 import io.millrace.internal.v1.TopicUsage;
 import io.millrace.internal.v1.UsageServiceGrpc;
+import io.millrace.operator.resources.PeerCalls;
 import java.math.BigDecimal;
 import java.math.MathContext;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +21,6 @@ import java.util.concurrent.TimeUnit;
 /** The topics' sizes, from one call to each broker. They are rounded, so that a status seldom needs rewriting. */
 final class TopicSizes {
     private static final long TIMEOUT_SECONDS = 2;
-    private static final int MAX_RESPONSE_BYTES = 16 << 20;
     private static final List<String> UNITS = List.of("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei");
 
     private final Map<String, String> byTopicId = new ConcurrentHashMap<>();
@@ -74,21 +70,15 @@ final class TopicSizes {
     }
 
     private static List<TopicUsage> ask(BrokerRecord broker) {
-        ManagedChannel channel = NettyChannelBuilder.forAddress(
-                        new InetSocketAddress(PeerHosts.of(broker), broker.getPeerPort()))
-                .overrideAuthority("millrace-peer")
-                .usePlaintext()
-                .maxInboundMessageSize(MAX_RESPONSE_BYTES)
-                .build();
         try {
-            return UsageServiceGrpc.newBlockingStub(channel)
-                    .withDeadlineAfter(TIMEOUT_SECONDS, TimeUnit.SECONDS)
-                    .measureTopics(MeasureTopicsRequest.getDefaultInstance())
-                    .getTopicsList();
+            return PeerCalls.ask(
+                    broker,
+                    channel -> UsageServiceGrpc.newBlockingStub(channel)
+                            .withDeadlineAfter(TIMEOUT_SECONDS, TimeUnit.SECONDS)
+                            .measureTopics(MeasureTopicsRequest.getDefaultInstance())
+                            .getTopicsList());
         } catch (StatusRuntimeException _) {
             return List.of();
-        } finally {
-            channel.shutdownNow();
         }
     }
 }

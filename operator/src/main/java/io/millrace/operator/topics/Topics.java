@@ -1,16 +1,15 @@
 package io.millrace.operator.topics;
 
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.javaoperatorsdk.operator.Operator;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.millrace.controller.image.TopicImage;
-import io.millrace.crd.TopicResource;
 import io.millrace.operator.Events;
 import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.Reconcilers;
 import io.millrace.operator.hosting.ActiveController;
+import io.millrace.operator.resources.Reconciling;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
@@ -42,7 +41,8 @@ public final class Topics {
 
     public void activate(ActiveController controller) {
         TopicReconciler reconciler = new TopicReconciler(settings, client, events, controller, wantedBrokers);
-        Reconcilers running = Reconcilers.start("topics", client, operator -> register(operator, reconciler));
+        Reconcilers running = Reconcilers.start(
+                "topics", client, operator -> Reconciling.register(operator, reconciler, settings.topicNamespaces()));
         List<Meter> meters = List.of(
                 Gauge.builder("millrace.orphaned.topics", () -> orphans(controller))
                         .description("Topics that have outlived their resource")
@@ -60,23 +60,6 @@ public final class Topics {
             term.meters().forEach(registry::remove);
             term = null;
         }
-    }
-
-    static boolean isReady(TopicResource resource) {
-        return resource.reported()
-                .condition(StatusWriter.READY)
-                .filter(ready -> ready.status().equals("True"))
-                .isPresent();
-    }
-
-    private void register(Operator operator, TopicReconciler reconciler) {
-        operator.register(reconciler, configuration -> {
-            if (settings.topicNamespaces().isEmpty()) {
-                configuration.watchingAllNamespaces();
-            } else {
-                configuration.settingNamespaces(settings.topicNamespaces());
-            }
-        });
     }
 
     private static long orphans(ActiveController controller) {

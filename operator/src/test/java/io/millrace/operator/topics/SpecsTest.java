@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.Message;
 import io.millrace.api.SpecFields;
 import io.millrace.crd.TopicSettings;
+import io.millrace.operator.resources.Resources;
 import io.millrace.v1.TopicSpec;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;

@@ -1,6 +1,6 @@
 package io.millrace.operator.topics;
 
-import static io.millrace.operator.topics.Resources.topic;
+import static io.millrace.operator.resources.Resources.topic;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.FieldsV1;
@@ -12,6 +12,7 @@ import io.millrace.internal.v1.MetadataRecord;
 import io.millrace.internal.v1.Ownership;
 import io.millrace.internal.v1.TopicOwner;
 import io.millrace.internal.v1.TopicState;
+import io.millrace.operator.resources.Installation;
 import io.millrace.operator.topics.TopicPlanner.Situation;
 import java.util.List;
 import java.util.OptionalInt;
@@ -152,6 +153,12 @@ class TopicPlannerTest {
                     edit.accept(mirror);
                     assertThat(plan(mirror)).isEqualTo("claim as OWNERSHIP_APPLIED");
                 });
+    }
+
+    @Test
+    void aResourceThatNamesAnInternalTopicIsRefused() {
+        assertThat(plan(topic("a", 0, "{cluster: own/millrace, topicName: __consumer_offsets}")))
+                .isEqualTo("InvalidSpec");
     }
 
     @Test

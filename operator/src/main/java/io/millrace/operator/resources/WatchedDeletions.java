@@ -1,6 +1,6 @@
-package io.millrace.operator.topics;
+package io.millrace.operator.resources;
 
-import io.millrace.crd.TopicResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -9,28 +9,28 @@ import java.util.concurrent.ConcurrentHashMap;
  * The resources whose deletion the watch has shown. An informer also reports as deleted what a new list lacks, as after
  * a restore of etcd. That report repeats the last version that was seen, while a deletion has a version of its own.
  */
-final class WatchedDeletions {
+public final class WatchedDeletions<R extends HasMetadata> {
     // A resource may be deleted while its claim is being committed.
     private static final long KEEP_MS = 60_000;
 
     private final Map<String, String> lastVersions = new ConcurrentHashMap<>();
-    private final Map<String, Deletion> byUid = new ConcurrentHashMap<>();
+    private final Map<String, Deletion<R>> byUid = new ConcurrentHashMap<>();
 
-    private record Deletion(TopicResource resource, long atMs) {}
+    private record Deletion<R>(R resource, long atMs) {}
 
-    void present(TopicResource resource) {
+    void present(R resource) {
         lastVersions.put(resource.getMetadata().getUid(), resource.getMetadata().getResourceVersion());
     }
 
-    void gone(TopicResource resource, long nowMs) {
+    void gone(R resource, long nowMs) {
         String lastVersion = lastVersions.remove(resource.getMetadata().getUid());
         if (lastVersion != null && !lastVersion.equals(resource.getMetadata().getResourceVersion())) {
-            byUid.put(resource.getMetadata().getUid(), new Deletion(resource, nowMs));
+            byUid.put(resource.getMetadata().getUid(), new Deletion<>(resource, nowMs));
         }
     }
 
     /** The resource as it was when it was deleted. */
-    Optional<TopicResource> find(String uid) {
+    Optional<R> find(String uid) {
         return Optional.ofNullable(byUid.get(uid)).map(Deletion::resource);
     }
 

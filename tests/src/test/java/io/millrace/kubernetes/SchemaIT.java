@@ -13,15 +13,15 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** What kubectl refuses by the Topic's definition alone, with no operator running. */
-class TopicSchemaIT {
+/** What kubectl refuses by the resources' definitions alone, with no operator running. */
+class SchemaIT {
     private static ControlPlane plane;
 
     @BeforeAll
     static void start() {
         plane = ControlPlane.startApiServerOnly();
         plane.kubectl("apply", "-f", "deploy/crds").run().succeeded();
-        plane.kubectl("wait", "--for=condition=Established", "crd/topics.millrace.io")
+        plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
                 .run()
                 .succeeded();
     }
@@ -46,7 +46,7 @@ class TopicSchemaIT {
                 "{retention: {time: 1d2h3m4s5ms, bytes: 107374182400}}",
                 "{retention: {time: 1ms, bytes: 1.5G}, segment: {time: 100ms, bytes: 1024}, maxBatchBytes: 32Mi}",
                 "{retention: {bytes: '1e9'}, segment: {time: 1s5ms, bytes: 1Gi}, maxBatchBytes: '2048'}");
-        apply(numbered("good", specs)).succeeded();
+        apply(numbered("Topic", "good", specs)).succeeded();
         plane.kubectl("apply", "--dry-run=server", "-f", "examples/topic.yaml")
                 .run()
                 .succeeded();
@@ -79,9 +79,58 @@ class TopicSchemaIT {
         errors.put("{topicName: __consumer_offsets}", "is reserved");
         errors.put("{cluster: millrace}", "namespace/name");
         errors.put("{partition: 3}", "unknown field \"spec.partition\"");
+        assertRefused("Topic", errors);
+    }
+
+    @Test
+    void acceptsEveryFieldOfAGroup() {
+        List<String> specs = List.of(
+                "null",
+                "{cluster: a/b, groupId: Billing v2, topics: [a, B_], mode: Queue, assignor: RoundRobin, paused: true}",
+                "{startFrom: Latest, onOutOfRange: Fail, sessionTimeout: 30m, processingTimeout: 1d}",
+                "{sessionTimeout: 1s, processingTimeout: 100ms, reset: {number: 1, position: Earliest, topics: [a]}}",
+                "{reset: {number: 2, time: 2026-12-01T00:00:00.5+02:00}}",
+                "{reset: {number: 3, offsets: [{topic: a, partition: 0, offset: 5000000000}]}}");
+        apply(numbered("ConsumerGroup", "good", specs)).succeeded();
+        plane.kubectl("apply", "--dry-run=server", "-f", "examples/group.yaml")
+                .run()
+                .succeeded();
+        for (String change : List.of("{groupId: other}", "{}")) {
+            assertThat(apply(resource("ConsumerGroup", "good1", change)).stderr())
+                    .contains("a group's name cannot be changed");
+        }
+    }
+
+    @Test
+    void refusesABadValueOfAGroup() {
+        String offset = "{topic: a, partition: 0, offset: 1}";
+        Map<String, String> errors = new LinkedHashMap<>();
+        errors.put("{groupId: ''}", "spec.groupId");
+        errors.put("{groupId: \"a\\tb\"}", "no control characters");
+        errors.put("{groupId: " + "é".repeat(128) + "}", "at most 255 bytes");
+        errors.put("{topics: [a, b/c]}", "spec.topics[1]");
+        errors.put("{topics: [__consumer_offsets]}", "is reserved");
+        errors.put("{assignor: sticky}", "\"Sticky\"");
+        errors.put("{sessionTimeout: 999ms}", "from 1s to 30m");
+        errors.put("{sessionTimeout: 1d}", "from 1s to 30m");
+        errors.put("{processingTimeout: 24h1s}", "from 100ms to 1d");
+        errors.put("{processingTimeout: soon}", "from 100ms to 1d");
+        errors.put("{reset: {position: Latest}}", "spec.reset.number");
+        errors.put("{reset: {number: 0, position: Latest}}", "spec.reset.number");
+        errors.put("{reset: {number: 1}}", "exactly one of");
+        errors.put("{reset: {number: 1, position: Latest, time: 2026-12-01T00:00:00Z}}", "exactly one of");
+        errors.put("{reset: {number: 1, time: yesterday}}", "date-time");
+        errors.put("{reset: {number: 1, time: 1969-12-01T00:00:00Z}}", "before 1970");
+        errors.put("{reset: {number: 1, offsets: [%1$s, %1$s]}}".formatted(offset), "Duplicate");
+        errors.put("{reset: {number: 1, offsets: [%s], topics: [a]}}".formatted(offset), "not with offsets");
+        errors.put("{reset: {number: 1, offsets: [{topic: a, offset: 1}]}}", "partition: Required");
+        assertRefused("ConsumerGroup", errors);
+    }
+
+    private static void assertRefused(String kind, Map<String, String> errors) {
         List<String> specs = List.copyOf(errors.keySet());
 
-        CommandResult result = apply(numbered("bad", specs));
+        CommandResult result = apply(numbered(kind, "bad", specs));
 
         assertThat(result.stdout()).as("what was created").isEmpty();
         List<String> refusals = List.of(result.stderr().split("(?m)^(?=Error from server)"));
@@ -124,14 +173,19 @@ class TopicSchemaIT {
                 .contains("How long a record is kept", "How many bytes of each partition"));
     }
 
-    private static String numbered(String stem, List<String> specs) {
+    private static String numbered(String kind, String stem, List<String> specs) {
         return IntStream.range(0, specs.size())
-                .mapToObj(i -> topic(stem + i, specs.get(i)))
+                .mapToObj(i -> resource(kind, stem + i, specs.get(i)))
                 .collect(Collectors.joining());
     }
 
     private static String topic(String name, String spec) {
-        return "---\napiVersion: millrace.io/v1\nkind: Topic\nmetadata: {name: %s}\nspec: %s\n".formatted(name, spec);
+        return resource("Topic", name, spec);
+    }
+
+    private static String resource(String kind, String name, String spec) {
+        return "---\n{apiVersion: millrace.io/v1, kind: %s, metadata: {name: %s}, spec: %s}\n"
+                .formatted(kind, name, spec);
     }
 
     private static CommandResult apply(String yaml) {

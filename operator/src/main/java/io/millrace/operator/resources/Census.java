@@ -1,4 +1,4 @@
-package io.millrace.operator.topics;
+package io.millrace.operator.resources;
 
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.KubernetesResourceList;
@@ -6,7 +6,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Gettable;
 import io.fabric8.kubernetes.client.dsl.Listable;
-import io.millrace.crd.TopicResource;
+import io.millrace.crd.Claimant;
 import java.net.HttpURLConnection;
 import java.util.HashMap;
 import java.util.List;
@@ -17,41 +17,41 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What the API server itself says, past every cache, for one round of decisions that a stale view must not make. */
-final class Census {
-    private static final String CRD = HasMetadata.getFullResourceName(TopicResource.class);
-
+public final class Census<R extends Claimant> {
     private final KubernetesClient client;
-    private final Map<String, List<TopicResource>> claimants;
+    private final String definition;
+    private final Map<String, List<R>> claimants;
     private final Map<String, Optional<HasMetadata>> containers = new HashMap<>();
 
     /** {@code namespaces} is empty for all. */
-    Census(KubernetesClient client, Set<String> namespaces, Installation installation) {
+    public Census(KubernetesClient client, Class<R> kind, Set<String> namespaces, Installation installation) {
         this.client = client;
-        var topics = client.resources(TopicResource.class);
-        Stream<TopicResource> all = namespaces.isEmpty()
-                ? list(topics.inAnyNamespace())
-                : namespaces.stream().flatMap(namespace -> list(topics.inNamespace(namespace)));
-        claimants = all.filter(installation::looksAfter).collect(Collectors.groupingBy(TopicResource::topicName));
+        definition = HasMetadata.getFullResourceName(kind);
+        var resources = client.resources(kind);
+        Stream<R> all = namespaces.isEmpty()
+                ? list(resources.inAnyNamespace())
+                : namespaces.stream().flatMap(namespace -> list(resources.inNamespace(namespace)));
+        claimants = all.filter(installation::looksAfter).collect(Collectors.groupingBy(Claimant::claimedName));
     }
 
-    List<TopicResource> claimants(String topicName) {
-        return claimants.getOrDefault(topicName, List.of());
+    List<R> claimants(String name) {
+        return claimants.getOrDefault(name, List.of());
     }
 
-    boolean definitionStays(TopicResource deleted) {
+    boolean definitionStays(R deleted) {
         return stays(
                 "definition",
-                client.apiextensions().v1().customResourceDefinitions().withName(CRD),
+                client.apiextensions().v1().customResourceDefinitions().withName(definition),
                 deleted);
     }
 
-    boolean namespaceStays(TopicResource deleted) {
+    boolean namespaceStays(R deleted) {
         String namespace = deleted.getMetadata().getNamespace();
         return stays("namespace/" + namespace, client.namespaces().withName(namespace), deleted);
     }
 
     /** One that is younger than the resource has gone and been created again. */
-    private boolean stays(String key, Gettable<? extends HasMetadata> container, TopicResource deleted) {
+    private boolean stays(String key, Gettable<? extends HasMetadata> container, R deleted) {
         String createdAt = deleted.getMetadata().getCreationTimestamp();
         return containers
                 .computeIfAbsent(key, _ -> get(container))
@@ -72,9 +72,9 @@ final class Census {
     }
 
     /** A deleted namespace takes the operator's role with it, and a deleted definition the whole path. */
-    private static Stream<TopicResource> list(Listable<KubernetesResourceList<TopicResource>> topics) {
+    private static <R extends Claimant> Stream<R> list(Listable<KubernetesResourceList<R>> resources) {
         try {
-            return topics.list().getItems().stream();
+            return resources.list().getItems().stream();
         } catch (KubernetesClientException e) {
             if (e.getCode() == HttpURLConnection.HTTP_FORBIDDEN || e.getCode() == HttpURLConnection.HTTP_NOT_FOUND) {
                 return Stream.empty();

@@ -1,4 +1,4 @@
-package io.millrace.operator.topics;
+package io.millrace.operator.resources;
 
 import io.millrace.api.Text;
 import io.millrace.operator.Failures;
@@ -8,23 +8,28 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Work that is repeated, each piece on a thread of its own, so that a slow call holds up no other. */
-final class Chores implements AutoCloseable {
+public final class Chores implements AutoCloseable {
     private static final Logger LOG = System.getLogger(Chores.class.getName());
     private static final long RETRY_MS = 2_000;
 
+    private final String name;
     private final List<Thread> threads = new ArrayList<>();
     private volatile boolean closed;
 
+    public Chores(String name) {
+        this.name = name;
+    }
+
     /** {@code what} completes "Cannot ...". */
-    void add(String what, long pauseMs, Runnable chore) {
+    public void add(String what, long pauseMs, Runnable chore) {
         threads.add(Thread.ofPlatform()
-                .name("millrace-topics-" + threads.size())
+                .name("millrace-" + name + "-" + threads.size())
                 .daemon()
                 .uncaughtExceptionHandler((_, e) -> Fatal.crash(e))
                 .unstarted(() -> repeat(what, pauseMs, chore)));
     }
 
-    void start() {
+    public void start() {
         threads.forEach(Thread::start);
     }
 

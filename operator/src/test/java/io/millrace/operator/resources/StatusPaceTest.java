@@ -1,4 +1,4 @@
-package io.millrace.operator.topics;
+package io.millrace.operator.resources;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class StatusPaceTest {
-    private final StatusPace pace = new StatusPace();
+    private final StatusPace pace = new StatusPace(5_000, 50);
 
     @Test
     void aResourceWaitsBetweenItsWrites() {
@@ -20,7 +20,18 @@ class StatusPaceTest {
     void aThousandChangesAtOnceAreSpreadOut() {
         for (long nowMs : new long[] {0, 1_000}) {
             assertThat(IntStream.range(0, 1_000).filter(i -> pace.admit("topic" + i, nowMs) == 0))
-                    .hasSize(StatusPace.WRITES_PER_SECOND);
+                    .hasSize(50);
         }
+    }
+
+    @Test
+    void resourcesThatNeverStopChangingGetEqualShares() {
+        int[] writes = new int[1_000];
+        for (long nowMs = 0; nowMs < 100_000; nowMs += 500) {
+            for (int i = 0; i < writes.length; i++) {
+                writes[i] += pace.admit("group" + i, nowMs) == 0 ? 1 : 0;
+            }
+        }
+        assertThat(writes).containsOnly(5);
     }
 }

@@ -1,4 +1,4 @@
-package io.millrace.operator.topics;
+package io.millrace.operator.resources;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -6,7 +6,7 @@ import io.millrace.crd.TopicResource;
 import org.junit.jupiter.api.Test;
 
 class WatchedDeletionsTest {
-    private final WatchedDeletions deletions = new WatchedDeletions();
+    private final WatchedDeletions<TopicResource> deletions = new WatchedDeletions<>();
     private final TopicResource resource = Resources.topic("a", 0, "{}");
 
     @Test

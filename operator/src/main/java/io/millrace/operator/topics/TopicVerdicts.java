@@ -1,24 +1,19 @@
 package io.millrace.operator.topics;
 
+import static io.millrace.operator.resources.Verdict.no;
+
 import io.millrace.api.MillraceException;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.operator.resources.Verdict;
 import java.util.function.Predicate;
 
-/** What a condition says. The reasons are part of the resource's contract. */
-record Verdict(boolean holds, String reason, String message) {
-    static final Verdict PENDING = no("Pending", "the operator has seen the resource, and is about to act on it");
-    static final Verdict HALTED = no(
-            "ControllerHalted",
-            "the cluster's metadata is missing or older than what the brokers hold, so nothing is created, changed or"
-                    + " deleted; run `millrace cluster recover` to adopt the brokers' data");
-    static final String AVAILABLE = "Available";
+/** What a Topic's conditions say. */
+final class TopicVerdicts {
     static final String UNAVAILABLE = "PartitionsUnavailable";
 
-    static Verdict no(String reason, String message) {
-        return new Verdict(false, reason, message);
-    }
+    private TopicVerdicts() {}
 
     static Verdict waitingForBrokers(String why) {
         return no("WaitingForBrokers", why + "; it proceeds by itself when it can");
@@ -39,7 +34,7 @@ record Verdict(boolean holds, String reason, String message) {
         int minimum = topic.spec().getMinInSyncReplicas();
         int down = count(topic, partition -> !image.isLive(partition.getLeader()) || partition.getIsrCount() < minimum);
         return down == 0
-                ? new Verdict(true, AVAILABLE, "every partition takes writes")
+                ? new Verdict(true, Verdict.AVAILABLE, "every partition takes writes")
                 : no(UNAVAILABLE, some(down, topic) + " have no leader or fewer than " + minimum + " in-sync replicas");
     }
 

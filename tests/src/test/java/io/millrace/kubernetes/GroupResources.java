@@ -1,0 +1,57 @@
+package io.millrace.kubernetes;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.fabric8.kubernetes.client.dsl.Resource;
+import io.millrace.crd.Condition;
+import io.millrace.crd.GroupResource;
+import io.millrace.tests.Eventually;
+
+/** The ConsumerGroup resources of one namespace. */
+record GroupResources(TestCluster cluster, String namespace) {
+    void apply(String name, String spec) {
+        cluster.apply("""
+                apiVersion: millrace.io/v1
+                kind: ConsumerGroup
+                metadata: {namespace: %s, name: %s}
+                spec: %s
+                """.formatted(namespace, name, spec));
+    }
+
+    Resource<GroupResource> at(String name) {
+        return cluster.client()
+                .resources(GroupResource.class)
+                .inNamespace(namespace)
+                .withName(name);
+    }
+
+    /** Waits until the Ready condition of the current generation has this reason, and returns its message. */
+    String await(String name, String reason) {
+        Condition[] ready = new Condition[1];
+        Eventually.holds(() -> {
+            GroupResource resource = at(name).require();
+            assertThat(resource.reported().observedGeneration())
+                    .as("the observed generation of " + name)
+                    .isEqualTo(resource.getMetadata().getGeneration());
+            ready[0] = resource.condition("Ready").orElseThrow();
+            assertThat(ready[0].reason()).as(name + ": " + ready[0]).isEqualTo(reason);
+        });
+        assertThat(ready[0].status()).isEqualTo(reason.equals("Available") ? "True" : "False");
+        return ready[0].message();
+    }
+
+    void applyReady(String name, String spec) {
+        apply(name, spec);
+        await(name, "Available");
+    }
+
+    /** Waits until kubectl shows a line that starts with these words. */
+    void awaitRow(String words) {
+        Eventually.holds(() -> assertThat(cluster.kubectl("-n", namespace, "get", "consumergroups")
+                        .run()
+                        .stdout()
+                        .replaceAll(" +", " "))
+                .startsWith("NAME STATE MEMBERS LAG READY REASON AGE\n")
+                .contains("\n" + words + " "));
+    }
+}

@@ -17,9 +17,6 @@ import java.util.OptionalLong;
 
 /** One pass of apply over resources, topics first: the rehearsal, or the real one. */
 final class ApplyRun {
-    /** A group's coordinator may learn of a new topic a moment after the broker that made it. */
-    private static final int MAX_POLLS = 25;
-
     private final Admin admin;
     private final boolean dryRun;
     /** The topics that this pass has created or changed, with their partitions. */
@@ -56,23 +53,20 @@ final class ApplyRun {
 
     private Applied applyGroup(GroupResource resource) {
         GroupSpec spec = resource.spec();
-        OptionalLong number = OptionalLong.of(spec.getReset().getNumber());
-        for (int polls = 0; ; polls++) {
-            try {
-                ApplyGroupResponse response = send(resource.name(), spec);
-                return new AppliedGroup(
-                        resource.name(), response, response.hasReset() ? number : OptionalLong.empty(), dryRun);
-            } catch (MillraceException e) {
-                if (polls == MAX_POLLS || !spec.hasReset() || !lacksWhatThisPassMakes(e)) {
-                    throw e;
-                }
+        ApplyGroupResponse response;
+        boolean resets;
+        try {
+            response = send(resource.name(), spec);
+            resets = response.hasReset();
+        } catch (MillraceException e) {
+            if (!dryRun || !lacksWhatThisPassMakes(e)) {
+                throw e;
             }
-            if (dryRun) {
-                GroupSpec settings = spec.toBuilder().clearReset().build();
-                return new AppliedGroup(resource.name(), send(resource.name(), settings), number, true);
-            }
-            Polling.pause();
+            response = send(resource.name(), spec.toBuilder().clearReset().build());
+            resets = spec.getReset().getNumber() > response.getGroup().getResetNumber();
         }
+        OptionalLong reset = resets ? OptionalLong.of(spec.getReset().getNumber()) : OptionalLong.empty();
+        return new AppliedGroup(resource.name(), response, reset, dryRun);
     }
 
     private ApplyGroupResponse send(String group, GroupSpec spec) {

@@ -111,7 +111,7 @@ final class GroupClaimer {
             long untilMs = Clock.SYSTEM.steadyMs() + REFUSAL_STANDS_MS;
             refusalsByUid.put(
                     request.getOwner().getUid(),
-                    new Refusal(request.getOwner().getGeneration(), GroupPlanner.refused(e), untilMs));
+                    new Refusal(request.getOwner().getGeneration(), GroupPlanner.refused(request, e), untilMs));
             return;
         }
         long number = request.getSpec().getReset().getNumber();

@@ -11,6 +11,7 @@ import io.millrace.operator.groups.Sightings.Sighting;
 import io.millrace.operator.resources.Claims;
 import io.millrace.operator.resources.Installation;
 import io.millrace.operator.resources.Verdict;
+import io.millrace.v1.ErrorReason;
 import io.millrace.v1.GroupSpec;
 import java.util.List;
 import java.util.Optional;
@@ -64,7 +65,7 @@ record GroupPlanner(Installation installation) {
             GroupNames.check(resource.claimedName());
             spec = GroupSpecReader.read(resource.settings());
         } catch (MillraceException e) {
-            return new Report(refused(e));
+            return new Report(invalid(e));
         }
         if (!installation.isBoundTo(resource)) {
             return new Report(Verdict.PENDING);
@@ -95,20 +96,26 @@ record GroupPlanner(Installation installation) {
                 .build());
     }
 
-    static Verdict refused(MillraceException refusal) {
+    /** For a broker's refusal. The spec has passed the same checks here, so it is the reset that is amiss. */
+    static Verdict refused(ClaimGroupRequest claim, MillraceException refusal) {
         String why = refusal.getMessage();
         return switch (refusal.reason()) {
-            case ERROR_REASON_NOT_SUPPORTED -> Verdict.no("NotSupported", why);
-            case ERROR_REASON_INVALID_FIELD, ERROR_REASON_INVALID_NAME, ERROR_REASON_TOPIC_INTERNAL ->
-                Verdict.no("InvalidSpec", why);
+            case ERROR_REASON_NOT_SUPPORTED, ERROR_REASON_INVALID_NAME -> invalid(refusal);
             case ERROR_REASON_GROUP_LIMIT -> Verdict.no("GroupLimit", why);
-            case ERROR_REASON_TOPIC_NOT_FOUND,
+            case ERROR_REASON_INVALID_FIELD,
+                    ERROR_REASON_TOPIC_NOT_FOUND,
                     ERROR_REASON_PARTITION_NOT_FOUND,
-                    ERROR_REASON_OFFSET_OUT_OF_RANGE,
-                    ERROR_REASON_GROUP_NOT_FOUND ->
-                Verdict.no("ResetPending", "the settings are in force, and the reset runs as soon as it can: " + why);
+                    ERROR_REASON_OFFSET_OUT_OF_RANGE ->
+                claim.getSpec().hasReset()
+                        ? Verdict.no("ResetPending", "the settings are in force; the reset runs when it can: " + why)
+                        : invalid(refusal);
             default -> unavailable(why);
         };
+    }
+
+    private static Verdict invalid(MillraceException refusal) {
+        boolean isSupported = refusal.reason() != ErrorReason.ERROR_REASON_NOT_SUPPORTED;
+        return Verdict.no(isSupported ? "InvalidSpec" : "NotSupported", refusal.getMessage());
     }
 
     private static Verdict unavailable(String why) {

@@ -14,7 +14,6 @@ import io.millrace.internal.v1.ListedGroup;
 import io.millrace.operator.groups.GroupPlanner.Situation;
 import io.millrace.operator.resources.Installation;
 import io.millrace.operator.resources.Verdict;
-import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Group;
 import io.millrace.v1.GroupSpec;
 import io.millrace.v1.OffsetChange;
@@ -67,8 +66,9 @@ class GroupPlannerTest {
         GroupResource resource = bound("a", 0, ", reset: {number: 2, position: Earliest}");
         list(listed("a", 1, 1));
         assertThat(plan(resource)).isEqualTo("Claim");
+        var claim = (GroupPlanner.Claim) new GroupPlanner(installation).plan(resource, List.of(resource), now());
         refusal = Optional.of(
-                GroupPlanner.refused(new MillraceException(ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND, "no topic")));
+                GroupPlanner.refused(claim.request(), MillraceException.invalidField("topics", "is empty")));
         assertThat(plan(resource)).isEqualTo("ResetPending");
         for (long stored : new long[] {2, 3}) {
             list(listed("a", 1, stored));

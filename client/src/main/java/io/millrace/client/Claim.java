@@ -44,7 +44,7 @@ final class Claim {
         this.owner = owner;
         this.assigned = assigned;
         int leaderEpoch = assigned.hasLeaderEpoch() ? assigned.getLeaderEpoch() : ReaderPosition.NO_LEADER_EPOCH;
-        wanted = new Mark(0, assigned.getOffset(), leaderEpoch, assigned.getMetadata());
+        wanted = new Mark(0, assigned.getOffset(), leaderEpoch, "");
         sent = wanted;
         stored = wanted;
         reading = startAtWanted();

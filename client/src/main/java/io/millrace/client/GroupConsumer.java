@@ -135,7 +135,7 @@ public final class GroupConsumer implements AutoCloseable {
 
     /**
      * The same as {@link #commit(ConsumerRecord)}, and stores up to 4,096 bytes of text with the offset, until a later
-     * record is acknowledged. The partition's next owner gets it in {@link PartitionListener#onAssigned}.
+     * record is acknowledged. {@link GroupAdmin#fetchOffsets} gives it, to the partition's next owner too.
      */
     public void commit(ConsumerRecord record, String metadata) {
         int bytes = metadata.getBytes(UTF_8).length;

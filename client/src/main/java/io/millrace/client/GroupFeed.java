@@ -189,7 +189,6 @@ final class GroupFeed {
                     claim.inUse = true;
                     added.add(claim.assigned.toBuilder()
                             .setOffset(claim.stored().offset())
-                            .setMetadata(claim.stored().metadata())
                             .build());
                 }
             }

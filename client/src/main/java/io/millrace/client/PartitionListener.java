@@ -9,7 +9,7 @@ import java.util.List;
  * close}, one at a time, and may acknowledge and commit. What one throws comes out of that call.
  */
 public interface PartitionListener {
-    /** Comes before the first record of these partitions. Each has its committed offset and metadata. */
+    /** Comes before the first record of these partitions. Each has its committed offset. */
     default void onAssigned(List<AssignedPartition> partitions) {}
 
     /**

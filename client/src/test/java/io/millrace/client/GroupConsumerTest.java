@@ -67,7 +67,13 @@ class GroupConsumerTest {
         append(0, 5);
         GroupConsumer consumer = join();
 
-        assertThrows(ArithmeticException.class, () -> consumer.run(record -> Math.floorDiv(1, 3 - record.offset())));
+        assertThrows(
+                IllegalStateException.class,
+                () -> consumer.run(record -> {
+                    if (record.offset() == 3) {
+                        throw new IllegalStateException("the handler failed");
+                    }
+                }));
 
         assertThat(offsets(consumer.poll(ENDLESS))).containsExactly(3L, 4L);
         consumer.close();

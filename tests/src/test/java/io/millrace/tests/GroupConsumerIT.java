@@ -90,16 +90,16 @@ class GroupConsumerIT {
             assertThatThrownBy(() -> consumer.commit(records.get(8), "x".repeat(4_097)))
                     .hasMessageContaining("the limit is 4096");
         }
-        List<AssignedPartition> assigned = new ArrayList<>();
+        List<CommittedOffset> found = new ArrayList<>();
         options.listener(new PartitionListener() {
             @Override
             public void onAssigned(List<AssignedPartition> partitions) {
-                assigned.addAll(partitions);
+                found.addAll(groups.fetchOffsets(name));
             }
         });
 
         assertThat(offsets(join(), 3)).containsExactly(6L, 7L, 8L);
-        assertThat(assigned).map(AssignedPartition::getMetadata).containsExactly("row 17 ü");
+        assertThat(found).map(CommittedOffset::getMetadata).containsExactly("row 17 ü");
     }
 
     @Test

@@ -5,7 +5,7 @@ sealed interface Event {
     int partition();
 
     /** A member was given a partition, to read from a committed offset. */
-    record Assigned(String member, int partition, long epoch, long offset, String metadata) implements Event {}
+    record Assigned(String member, int partition, long epoch, long offset) implements Event {}
 
     /** A member is done with a record, and has yet to acknowledge it. */
     record Handled(String member, int partition, long epoch, long offset) implements Event {}

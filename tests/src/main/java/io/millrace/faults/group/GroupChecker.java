@@ -51,7 +51,6 @@ final class GroupChecker {
                 epochs.putIfAbsent(assigned.epoch(), assigned);
                 nextByEpoch.putIfAbsent(assigned.epoch(), assigned.offset());
                 requireOwner(event, assigned.member(), assigned.epoch());
-                storedMetadata.add(assigned.metadata());
                 isCommitted(event, assigned.offset(), time);
             }
             case Handled record -> {

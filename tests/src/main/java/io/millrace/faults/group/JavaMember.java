@@ -70,7 +70,7 @@ final class JavaMember implements Actor, PartitionListener {
         for (AssignedPartition each : partitions) {
             epochs.put(each.getPartition(), each.getEpoch());
             history.add(new Event.Assigned(
-                    member(), each.getPartition(), each.getEpoch(), each.getOffset(), each.getMetadata()));
+                    member(), each.getPartition(), each.getEpoch(), each.getOffset()));
         }
     }
 

@@ -116,7 +116,7 @@ final class StubMember implements Actor {
             memberId = response.getAssignment().getMemberId();
             for (AssignedPartition each : response.getAssignment().getPartitionsList()) {
                 history.add(new Event.Assigned(
-                        member(), each.getPartition(), each.getEpoch(), each.getOffset(), each.getMetadata()));
+                        member(), each.getPartition(), each.getEpoch(), each.getOffset()));
             }
         } else if (response.hasCommitted()) {
             Committed commit = response.getCommitted();

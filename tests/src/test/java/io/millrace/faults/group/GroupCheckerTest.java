@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 /** Each history starts with member a, which handles offsets 0 to 2 of 3 in epoch 1 and commits offset 1. */
 class GroupCheckerTest {
     private static final List<Event> START = List.of(
-            new Assigned("a", 0, 1, 0, ""),
+            new Assigned("a", 0, 1, 0),
             new Handled("a", 0, 1, 0),
             new Handled("a", 0, 1, 1),
             new Handled("a", 0, 1, 2),
@@ -24,7 +24,7 @@ class GroupCheckerTest {
     void repeatsLateConfirmationsAndSlowFetchesAreInOrder() {
         assertThat(check(
                         3,
-                        new Assigned("b", 0, 2, 2, "x"),
+                        new Assigned("b", 0, 2, 2),
                         new Committed("a", 0, 1, 2),
                         new Refused("a", 0, "y"),
                         new Fetched(0, 0, "", 4),
@@ -35,19 +35,19 @@ class GroupCheckerTest {
 
     @Test
     void twoMembersInOneEpoch() {
-        assertFinds("Two owners:", new Assigned("b", 0, 1, 1, ""));
+        assertFinds("Two owners:", new Assigned("b", 0, 1, 1));
         assertFinds("Two owners:", new Committed("b", 0, 1, 2));
         assertFinds("No owner:", new Handled("b", 0, 2, 1));
     }
 
     @Test
     void aCommitOfAMemberThatWasSucceeded() {
-        assertFinds("Two owners, or", new Assigned("b", 0, 2, 1, ""), new Committed("a", 0, 1, 3));
+        assertFinds("Two owners, or", new Assigned("b", 0, 2, 1), new Committed("a", 0, 1, 3));
     }
 
     @Test
     void anEpochThatStartsBeforeAConfirmedCommit() {
-        assertFinds("Two owners, or a lost commit:", new Assigned("b", 0, 2, 0, ""));
+        assertFinds("Two owners, or a lost commit:", new Assigned("b", 0, 2, 0));
     }
 
     @Test
@@ -60,8 +60,8 @@ class GroupCheckerTest {
     @Test
     void aSkippedRecord() {
         assertFinds("Skipped:", new Committed("a", 0, 1, 4), new Handled("a", 0, 1, 3));
-        assertFinds("Skipped:", new Assigned("b", 0, 2, 4, ""));
-        assertFinds("Out of order:", new Assigned("b", 0, 2, 1, ""), new Handled("b", 0, 2, 2));
+        assertFinds("Skipped:", new Assigned("b", 0, 2, 4));
+        assertFinds("Out of order:", new Assigned("b", 0, 2, 1), new Handled("b", 0, 2, 2));
         assertThat(check(4)).containsExactly("Skipped: nobody handled offset 3 of partition 0");
     }
 

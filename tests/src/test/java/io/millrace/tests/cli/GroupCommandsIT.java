@@ -67,6 +67,22 @@ class GroupCommandsIT extends CliTestBase {
     }
 
     @Test
+    @EnabledOnOs(OS.LINUX)
+    void aSignalEndsAConsumerThatIsStuckBehindItsReader() {
+        fill("stuck", 1, 30_000);
+        String script = "exec \"$0\" consume stuck --group stuck > >(read a; while kill -0 $$; do sleep 0.1; done)";
+        try (RunningCommand consume = Command.of("bash", "-c", script, Checkout.launcher())
+                .env("MILLRACE_SERVER", server.address())
+                .start()) {
+            consume.awaitCondition("a commit", () -> committed("stuck") > 0);
+
+            assertThat(consume.stop().exitCode()).isEqualTo(143);
+            assertThat(committed("stuck")).isEqualTo(1);
+            assertThat(admin.groups().describe("stuck").getMembersList()).isEmpty();
+        }
+    }
+
+    @Test
     void aGroupIsDescribedPausedResetAndDeleted() {
         fill("orders", 1, 5);
         try (GroupConsumer member = client.consumer("billing", "orders")) {

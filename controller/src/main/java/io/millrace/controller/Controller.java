@@ -17,6 +17,7 @@ import io.millrace.internal.v1.Registration;
 import io.millrace.internal.v1.SessionRequest;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.RecoverClusterRequest;
+import io.millrace.v1.TopicSpec;
 import java.io.IOException;
 import java.lang.System.Logger;
 import java.util.List;
@@ -67,13 +68,13 @@ public final class Controller {
      * What an operator may choose.
      *
      * @param rebuildAfterMs how long a broker stays fenced before its replicas are rebuilt elsewhere
-     * @param internalPartitions how many partitions an internal topic gets; they never change afterwards
+     * @param internalTopics fields that take the place of the usual ones when an internal topic is created
      */
-    public record Settings(long rebuildAfterMs, int internalPartitions) {
+    public record Settings(long rebuildAfterMs, TopicSpec internalTopics) {
         public static final Settings DEFAULTS = new Settings(15 * 60_000);
 
         public Settings(long rebuildAfterMs) {
-            this(rebuildAfterMs, 24);
+            this(rebuildAfterMs, TopicSpec.getDefaultInstance());
         }
     }
 
@@ -85,7 +86,7 @@ public final class Controller {
         fencing = new Fencing(clock, environment.settings().rebuildAfterMs(), image);
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
-        topics = new TopicChanges(clock, environment.random(), environment.settings().internalPartitions());
+        topics = new TopicChanges(clock, environment.random(), environment.settings().internalTopics());
         long term = environment.random().nextLong() | 1;
         commits = new CommitQueue(environment.loop(), environment.storeWorker(), store, image, term, new Publisher());
         upkeep = new Upkeep(environment.loop(), clock, commits, fencing, sessions);

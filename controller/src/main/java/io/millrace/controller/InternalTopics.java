@@ -18,13 +18,13 @@ final class InternalTopics {
 
     private InternalTopics() {}
 
-    static TopicSpec specOf(String name, int partitions) {
+    static TopicSpec specOf(String name) {
         if (!name.equals(TopicNames.CONSUMER_OFFSETS)) {
             throw new MillraceException(
                     ErrorReason.ERROR_REASON_NOT_SUPPORTED, "the controller knows no internal topic " + Text.quote(name));
         }
         return TopicSpec.newBuilder()
-                .setPartitions(partitions)
+                .setPartitions(24)
                 .addCleanup(Cleanup.CLEANUP_COMPACT)
                 // Offsets must be as durable as the most durable topic that they point into.
                 .setDurability(Durability.DURABILITY_FSYNC)

@@ -33,10 +33,10 @@ import java.util.random.RandomGenerator;
 final class TopicChanges {
     private final Clock clock;
     private final RandomGenerator random;
-    private final int internalPartitions;
+    private final TopicSpec internalTopics;
 
-    TopicChanges(Clock clock, RandomGenerator random, int internalPartitions) {
-        this.internalPartitions = internalPartitions;
+    TopicChanges(Clock clock, RandomGenerator random, TopicSpec internalTopics) {
+        this.internalTopics = internalTopics;
         this.clock = clock;
         this.random = random;
     }
@@ -46,7 +46,7 @@ final class TopicChanges {
     }
 
     Decision provide(ClusterImage image, String name) {
-        TopicSpec spec = InternalTopics.specOf(name, internalPartitions);
+        TopicSpec spec = TopicImage.overlay(InternalTopics.specOf(name), internalTopics);
         return image.findLive(name) != null
                 ? Decision.of(List.of())
                 : create(image, fresh(image, name, spec, Placement.usableBrokers(image).size()), false);

@@ -71,7 +71,7 @@ final class AdminChanges {
 
     void deleteRecords(PartitionHistory partition, BrokerHost broker) {
         long offset = world.delay(partition.committedEnd());
-        if (broker.isUp()) {
+        if (broker.isUp() && !partition.isInternal()) {
             RunningBroker running = broker.running();
             partition.deletionRequested(offset);
             world.note("deleting below offset " + offset);

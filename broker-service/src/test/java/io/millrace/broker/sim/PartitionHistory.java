@@ -1,12 +1,13 @@
 package io.millrace.broker.sim;
 
-import io.millrace.v1.Cleanup;
 import io.millrace.api.Cleanups;
+import io.millrace.api.TopicNames;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.AppendResult;
 import io.millrace.broker.log.Batches;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.v1.Cleanup;
 import io.millrace.v1.Durability;
 import io.millrace.v1.TopicSpec;
 import java.nio.ByteBuffer;
@@ -60,6 +61,10 @@ final class PartitionHistory {
 
     TopicSpec spec() {
         return spec;
+    }
+
+    boolean isInternal() {
+        return TopicNames.isReserved(topicName);
     }
 
     boolean isFsync() {

@@ -1,6 +1,5 @@
 package io.millrace.broker.sim;
 
-import io.millrace.broker.replication.CompactionBudget;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.base.Uuids;
@@ -12,6 +11,7 @@ import io.millrace.broker.consume.MemberStreams;
 import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.log.DiskSpace;
 import io.millrace.broker.log.OpenFiles;
+import io.millrace.broker.replication.CompactionBudget;
 import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.PeerNetwork;
@@ -48,7 +48,7 @@ import java.util.stream.Stream;
 final class RunningBroker {
     static final Path ROOT = Path.of("/data");
     static final long RESERVE_BYTES = 10_000;
-    static final Coordinators.Settings GROUPS = new Coordinators.Settings(3_600_000, 100_000);
+    static final Coordinators.Settings GROUPS = new Coordinators.Settings(1_200_000, 100_000);
 
     final SimulatedProcess process;
     final Volume volume;
@@ -165,6 +165,11 @@ final class RunningBroker {
                             acks,
                             outcomes -> answer.accept(outcomes.getFirst()));
         });
+    }
+
+    /** Makes a call as a door does. */
+    <T> CompletableFuture<T> call(Supplier<CompletableFuture<T>> call) {
+        return CompletableFuture.supplyAsync(call, door).thenCompose(result -> result);
     }
 
     /** Stops as on SIGTERM, and then runs {@code exit}. */

@@ -1,5 +1,6 @@
 package io.millrace.broker.sim;
 
+import io.millrace.api.TopicNames;
 import io.millrace.controller.Controller;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.ChangeRequest;
@@ -25,7 +26,11 @@ final class SimulatedCluster {
         this.world = world;
         network = new SimulatedNetwork(world);
         history = new ClusterHistory(world);
-        controllers = new Controllers(world, network, settings, id -> broker(id).isUp(), history::committed);
+        // Small, so that a run has few partitions to check and compacts them.
+        TopicSpec.Builder internal = TopicSpec.newBuilder().setPartitions(2);
+        internal.getSegmentBuilder().setBytes(4_096);
+        internal.getCompactionBuilder().setTombstoneRetentionMs(1_000);
+        controllers = new Controllers(world, network, new Controller.Settings(settings.rebuildAfterMs(), internal.build()), id -> broker(id).isUp(), history::committed);
         brokerOptions.forEach(options -> brokers.add(new BrokerHost(this, brokers.size(), options)));
     }
 
@@ -94,5 +99,9 @@ final class SimulatedCluster {
         return history.partitions().stream()
                 .filter(partition -> partition.topicName.equals(name))
                 .toList();
+    }
+
+    void provideOffsets() {
+        await(request(change -> change.setProvideTopic(TopicNames.CONSUMER_OFFSETS)));
     }
 }

@@ -1,7 +1,7 @@
 package io.millrace.broker.sim;
 
-import io.millrace.v1.Cleanup;
 import io.millrace.controller.Controller;
+import io.millrace.v1.Cleanup;
 import io.millrace.v1.Durability;
 import io.millrace.v1.TimestampType;
 import io.millrace.v1.TopicSpec;
@@ -58,6 +58,9 @@ final class Simulation {
         int topics = world.oneIn(3) ? 2 : 1;
         for (int topic = 0; topic < topics; topic++) {
             cluster.createTopic("t" + topic, chooseSpec()).forEach(this::addClients);
+        }
+        if (world.oneIn(3) || Boolean.getBoolean("millrace.groups")) {
+            addGroup();
         }
         cluster.awaitMetadata();
         trickle();
@@ -127,6 +130,15 @@ final class Simulation {
             clients.add(new PlainWriter(cluster, partition, "plain" + clients.size()));
         }
         clients.add(new PositionedReader(cluster, partition, "reader" + clients.size()));
+    }
+
+    private void addGroup() {
+        GroupHistory group = new GroupHistory(world, "g", List.copyOf(cluster.history.partitions()));
+        cluster.provideOffsets();
+        clients.add(new OffsetWatcher(cluster, group));
+        for (int i = random.nextInt(4); i >= 0; i--) {
+            clients.add(new GroupWorker(cluster, group, "member" + i));
+        }
     }
 
     /** A few kinds of fault, often, find more than all kinds seldom. */

@@ -14,7 +14,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  * Runs whole clusters under faults. {@code -Dmillrace.seeds=N} sets how many, {@code -Dmillrace.firstSeed=N} where they
  * start, and {@code -Dmillrace.seed=N} runs one alone, for which {@code -Dmillrace.trace=events} tells the story.
  * {@code -Dmillrace.faults=FLIP_BIT,WIPE} adds those faults to every seed's own selection, and
- * {@code -Dmillrace.compacted=true} makes every topic a compacted one.
+ * {@code -Dmillrace.compacted=true} makes every topic a compacted one. {@code -Dmillrace.groups=true} gives every
+ * cluster a consumer group.
  */
 class SimulationTest {
     static LongStream seeds() {

@@ -1,15 +1,17 @@
 package io.millrace.broker.sim;
 
-import java.util.TreeMap;
-import java.util.SortedMap;
-import io.millrace.v1.Header;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.batch.BatchBuilder;
 import io.millrace.batch.Compression;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
+import io.millrace.v1.Header;
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
@@ -54,6 +56,10 @@ final class Values {
     static SortedMap<Long, String> byOffset(RecordBatch batch) {
         SortedMap<Long, String> values = new TreeMap<>();
         for (RecordCursor record = batch.records(); record.next(); ) {
+            if (record.keyLength() > 0 && record.array()[record.keyStart()] < ' ') {
+                values.put(record.offset(), ofGroup(record));
+                continue;
+            }
             values.put(
                     record.offset(),
                     record.valueLength() < 0 && record.nextHeader()
@@ -73,5 +79,13 @@ final class Values {
     /** The keys drift, so that a value which wrongly comes back is not hidden by a later write. */
     private static String anyKey(World world, PartitionHistory partition) {
         return "k" + (partition.committedEnd() / 5 + world.random.nextInt(10)) + (world.oneIn(3) ? "!" : "=");
+    }
+
+    /** A coordinator's record, whose key starts with its kind, and which need not differ from others. */
+    private static String ofGroup(RecordCursor record) {
+        String key = HexFormat.of().formatHex(record.array(), record.keyStart(), record.keyStart() + record.keyLength());
+        return record.valueLength() < 0
+                ? key + "!" + record.offset()
+                : key + "=" + record.offset() + ":" + ByteBuffer.wrap(record.array(), record.valueStart(), record.valueLength()).hashCode();
     }
 }

@@ -234,6 +234,7 @@ class GroupIT {
                 join(ERROR_REASON_INVALID_FIELD, "instance_id", join -> join.setInstanceId("i".repeat(256))),
                 join(ERROR_REASON_INVALID_FIELD, "no RE2", join -> join.setTopicPattern("a(")),
                 join(ERROR_REASON_INVALID_FIELD, "repeats", join -> join.setTopicPattern("((a{1000}){1000}){1000}")),
+                join(ERROR_REASON_INVALID_FIELD, "repeats", join -> join.setTopicPattern("(" + "a{1000}".repeat(141) + "){1000}")),
                 join(ERROR_REASON_INVALID_FIELD, "session_timeout_ms", join -> join.setSessionTimeoutMs(5)),
                 join(ERROR_REASON_INVALID_FIELD, "max_unacked_records", join -> join.setMaxUnackedRecords(0)),
                 join(ERROR_REASON_INVALID_FIELD, "assignor", join -> join.setAssignorValue(77)));

@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.SequencedMap;
 import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
@@ -103,7 +104,8 @@ final class CoordinatorLink {
         MemberCommit message = MemberCommit.newBuilder()
                 .setTopicId(lane.partition.topicId())
                 .setPartition(lane.partition.index())
-                .setOffset(offset.setGrantEpoch(lane.epoch).setSequence(++sequence))
+                .setKeepsMetadata(lane.metadata == null)
+                .setOffset(offset.setMetadata(Objects.requireNonNullElse(lane.metadata, "")).setGrantEpoch(lane.epoch).setSequence(++sequence))
                 .build();
         Commit replaced = commits.put(lane.partition, new Commit(message, stored));
         if (replaced != null) {

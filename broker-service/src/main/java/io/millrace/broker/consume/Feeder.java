@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class Feeder {
     private static final Logger LOG = System.getLogger(Feeder.class.getName());
     private static final long RETRY_MS = 250;
-    // A read that takes longer, as of a partition without a leader, no longer keeps the others waiting.
+    // A read that takes longer, as from a leader that has frozen, no longer keeps the others waiting.
     private static final long TURN_MS = 200;
     private static final int LEAST_READ_BYTES = 4_096;
 
@@ -122,6 +122,10 @@ final class Feeder {
 
         /** Returns false if there is no memory to read into. */
         boolean start() {
+            if (reads.isLeaderless(lane.partition)) {
+                shared.loop().schedule(RETRY_MS, this::woken);
+                return true;
+            }
             PartitionCursor opened;
             try {
                 opened = open();

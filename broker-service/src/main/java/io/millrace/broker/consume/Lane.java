@@ -30,6 +30,9 @@ final class Lane {
     // Records that are being committed, to be delivered afterwards.
     boolean holdsRecords;
     boolean closed;
+    // Of the last Ack that counted, if there has been one.
+    @Nullable
+    String metadata;
 
     private final Window window;
     private final Deque<Sent> unacked = new ArrayDeque<>();
@@ -164,8 +167,7 @@ final class Lane {
                 .setTopicId(partition.topicId())
                 .setPartition(partition.index())
                 .setEpoch(epoch)
-                .setOffset(from.getOffset())
-                .setMetadata(from.getMetadata());
+                .setOffset(from.getOffset());
         if (from.hasLeaderEpoch()) {
             assigned.setLeaderEpoch(from.getLeaderEpoch());
         }

@@ -142,6 +142,7 @@ final class Lanes {
         if (join.getDirect()) {
             if (lane != null && isCurrent) {
                 window.progressed(shared.nowMs());
+                lane.metadata = ack.getMetadata();
                 commit(lane, directOffset(lane, ack));
             }
             return;
@@ -154,7 +155,8 @@ final class Lanes {
         if ((!counts && track.owes()) || (lane != null && counts && lane.acknowledge(ack.getNextOffset()))) {
             window.progressed(shared.nowMs());
             if (lane != null && counts) {
-                commit(lane, lane.progress().setMetadata(ack.getMetadata()));
+                lane.metadata = ack.getMetadata();
+                commit(lane, lane.progress());
             }
         }
         track.acknowledged(ack);
@@ -324,7 +326,7 @@ final class Lanes {
 
     /** An epoch that the partition has not had would make it unreadable for every later owner. */
     private StoredOffset.Builder directOffset(Lane lane, Ack ack) {
-        StoredOffset.Builder offset = StoredOffset.newBuilder().setOffset(ack.getNextOffset()).setMetadata(ack.getMetadata());
+        StoredOffset.Builder offset = StoredOffset.newBuilder().setOffset(ack.getNextOffset());
         return ack.hasLeaderEpoch() && shared.core().reads().hasHadEpoch(lane.partition, ack.getLeaderEpoch())
                 ? offset.setLeaderEpoch(ack.getLeaderEpoch())
                 : offset;

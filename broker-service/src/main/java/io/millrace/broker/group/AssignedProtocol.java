@@ -76,6 +76,10 @@ final class AssignedProtocol {
 
     /** Returns whether each offset is stored, now or by an earlier attempt. */
     static List<Boolean> commit(Draft draft, String name, Member member, List<MemberCommit> commits) {
+        if (commits.stream().anyMatch(commit -> draft.group(name).wouldGrowBy(
+                new TopicPartition(commit.getTopicId(), commit.getPartition()), commit.getOffset().getMetadata()))) {
+            draft.requireRoom(name);
+        }
         List<Boolean> stored = new ArrayList<>();
         for (MemberCommit commit : commits) {
             TopicPartition partition = new TopicPartition(commit.getTopicId(), commit.getPartition());
@@ -87,8 +91,11 @@ final class AssignedProtocol {
                     && before.getSequence() >= offset.getSequence();
             boolean owns = grant != null && grant.getEpoch() == offset.getGrantEpoch();
             if (owns && !isLate) {
-                draft.put(new GroupRecord.Offset(
-                        name, partition, offset.toBuilder().setCommittedAtMs(draft.nowMs).build()));
+                StoredOffset.Builder next = offset.toBuilder().setCommittedAtMs(draft.nowMs);
+                if (commit.getKeepsMetadata() && before != null) {
+                    next.setMetadata(before.getMetadata());
+                }
+                draft.put(new GroupRecord.Offset(name, partition, next.build()));
             }
             stored.add(owns || isLate);
         }
@@ -168,7 +175,7 @@ final class AssignedProtocol {
             }
             StoredOffset committed = group.offsets().get(partition);
             if (committed != null) {
-                shown.setCommitted(committed);
+                shown.setCommitted(committed.toBuilder().clearMetadata());
             } else {
                 shown.setPosition(starts.in(partition));
             }

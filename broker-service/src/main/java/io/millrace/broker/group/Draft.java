@@ -77,9 +77,12 @@ final class Draft {
         unsettled.merge(group, change, (one, other) -> one.compareTo(other) > 0 ? one : other);
     }
 
-    /** Refuses what would add to a broker that holds as much as it may. Members' commits are never refused. */
+    /**
+     * Refuses what would add to a broker that holds as much as it may. Groups that exist may go on to twice the limit,
+     * since a failover can bring a broker past it and their members must still be able to join.
+     */
     void requireRoom(String group) {
-        if (image.weight() - weightBefore >= roomBytes) {
+        if (image.weight() - weightBefore >= roomBytes + (group(group).exists() ? limitBytes : 0)) {
             throw GroupErrors.limit(
                     group,
                     "the groups on this group's coordinator take all of their " + Sizes.format(limitBytes)

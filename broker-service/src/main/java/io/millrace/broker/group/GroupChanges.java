@@ -21,11 +21,8 @@ final class GroupChanges {
     static void commit(Draft draft, CommitOffsetsRequest request) {
         GroupImage group = draft.group(request.getGroup());
         boolean isMember = !request.getMemberId().isEmpty();
-        if (!isMember) {
-            if (!group.isEmpty()) {
-                throw GroupErrors.notEmpty(group, "commit as one of them, or reset the group");
-            }
-            draft.requireRoom(group.name());
+        if (!isMember && !group.isEmpty()) {
+            throw GroupErrors.notEmpty(group, "commit as one of them, or reset the group");
         }
         List<GroupRecord> records = new ArrayList<>();
         for (CommittedOffset wanted : request.getOffsetsList()) {
@@ -50,6 +47,9 @@ final class GroupChanges {
                     offset.setSequence(before.getSequence());
                 }
             }
+            if (!group.offsets().containsKey(partition) || group.wouldGrowBy(partition, wanted.getMetadata())) {
+                draft.requireRoom(group.name());
+            }
             records.add(new GroupRecord.Offset(group.name(), partition, offset.build()));
         }
         records.forEach(draft::put);
@@ -59,8 +59,8 @@ final class GroupChanges {
     }
 
     /** {@code number} is that of a NumberedReset, or 0. */
-    static void reset(Draft draft, String name, SortedMap<TopicPartition, Long> offsets, long number) {
-        if (!draft.group(name).exists()) {
+    static void reset(Draft draft, String name, SortedMap<TopicPartition, Long> offsets, long number, long callId) {
+        if (!draft.group(name).offsets().keySet().containsAll(offsets.keySet())) {
             draft.requireRoom(name);
         }
         offsets.forEach((partition, offset) -> draft.put(new GroupRecord.Offset(
@@ -69,6 +69,7 @@ final class GroupChanges {
                 name,
                 head -> head.setUsedAtMs(draft.nowMs)
                         .setResets(head.getResets() + 1)
+                        .setResetCall(callId)
                         .setResetNumber(Math.max(head.getResetNumber(), number)));
         AssignedProtocol.restart(draft, name, offsets.keySet());
     }
@@ -91,7 +92,7 @@ final class GroupChanges {
         } else {
             requireUnmanaged(group, "edit");
         }
-        if (!group.exists()) {
+        if (settings.build().getSerializedSize() > group.settings().getSerializedSize()) {
             draft.requireRoom(name);
         }
         if (!application.getDryRun()) {

@@ -47,7 +47,7 @@ final class GroupDescriptions {
     static DescribeGroupResponse describe(
             GroupImage group, List<GroupPartition> rows, DescribeGroupRequest request, long retentionMs) {
         Group.Builder summary = summary(group, retentionMs);
-        Progress.lagOf(rows).ifPresent(summary::setLag);
+        Progress.lagOf(group, rows).ifPresent(summary::setLag);
         DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder().setGroup(summary);
         Map<String, Long> owned =
                 rows.stream().collect(Collectors.groupingBy(GroupPartition::getMemberId, Collectors.counting()));

@@ -93,6 +93,11 @@ record GroupImage(
         return offsets.subMap(new TopicPartition(topicId, 0), new TopicPartition(topicId, Integer.MAX_VALUE));
     }
 
+    /** Whether this is longer than the metadata that the partition has. */
+    boolean wouldGrowBy(TopicPartition partition, String metadata) {
+        return metadata.length() > offsets.getOrDefault(partition, StoredOffset.getDefaultInstance()).getMetadata().length();
+    }
+
     /** The ids of the topics that it has offsets in. */
     List<String> offsetTopics() {
         List<String> ids = new ArrayList<>();

@@ -33,6 +33,7 @@ final class GroupLog {
     private static final int READ_BYTES = 1 << 20;
     private static final int MAX_WAITING = 20_000;
     private static final long MAX_WAIT_MS = 5_000;
+    private static final long STALL_MS = 200;
     private static final long REREAD_MS = 1_000;
     private static final int REMEMBERED_CALLS = 4_096;
 
@@ -51,6 +52,7 @@ final class GroupLog {
     private boolean busy;
     private boolean scheduled;
     private boolean closed;
+    private long writeBeganMs;
     private long confirmedAtMs = Long.MIN_VALUE;
     private long rereadAtMs = Long.MIN_VALUE;
     private String obstacle = "is loading";
@@ -108,6 +110,10 @@ final class GroupLog {
 
     boolean isCurrent() {
         return current;
+    }
+
+    boolean isStalled() {
+        return busy && shared.clock.steadyMs() - writeBeganMs > STALL_MS;
     }
 
     /** When the last write that was committed began. No other broker was the coordinator then. */
@@ -239,14 +245,14 @@ final class GroupLog {
             return;
         }
         busy = true;
-        long beganMs = shared.clock.steadyMs();
+        writeBeganMs = shared.clock.steadyMs();
         replica.appendInTerm(term, batch, outcome -> shared.loop.execute(() -> {
             busy = false;
             switch (outcome) {
                 case WriteOutcome.Written _ when closed -> fail(requests, unavailable("has another leader"));
                 case WriteOutcome.Written(AppendResult.Stored stored) -> {
                     appliedOffset = stored.nextOffset();
-                    confirmedAtMs = beganMs;
+                    confirmedAtMs = writeBeganMs;
                     shared.rebalances.add(rebalances);
                     apply(records);
                     answers.forEach(Runnable::run);

@@ -18,6 +18,7 @@ final class LagSurvey {
     private static final long FRESH_MS = 1_000;
     // So that a broker whose groups read many partitions does not spend its time on this.
     private static final long MS_PER_PARTITION = 3;
+    private static final long ROWS_PER_MS = 20;
 
     private final Shared shared;
     private final Supplier<List<GroupImage>> groups;
@@ -52,21 +53,27 @@ final class LagSurvey {
             Catalog catalog = shared.catalog();
             List<GroupImage> surveyed = groups.get();
             Set<String> topics = new TreeSet<>();
-            surveyed.forEach(group -> topics.addAll(Progress.topicsOf(group, catalog)));
+            long rows = 0;
+            for (GroupImage group : surveyed) {
+                List<String> its = Progress.topicsOf(group, catalog);
+                topics.addAll(its);
+                rows += its.stream().mapToLong(catalog::partitionsOf).sum();
+            }
             List<TopicPartition> partitions = Progress.partitionsOf(topics, catalog);
-            costMs = MS_PER_PARTITION * partitions.size();
-            latest = Progress.measure(shared, partitions).thenApply(ends -> publish(surveyed, catalog, ends));
+            costMs = MS_PER_PARTITION * partitions.size() + rows / ROWS_PER_MS;
+            latest = Progress.measure(shared, partitions).thenApplyAsync(ends -> publish(surveyed, catalog, ends), shared.environment.reader());
         }
         return latest;
     }
 
+    /** Runs off the loop, on images that do not change. */
     private Map<String, Long> publish(
             List<GroupImage> surveyed, Catalog catalog, Map<TopicPartition, Progress.Ends> ends) {
         Map<String, Long> lags = new HashMap<>();
         List<Coordinators.Reading> readings = new ArrayList<>();
         for (GroupImage group : surveyed) {
             List<GroupPartition> rows = Progress.of(group, catalog, ends);
-            Progress.lagOf(rows).ifPresent(lag -> lags.put(group.name(), lag));
+            Progress.lagOf(group, rows).ifPresent(lag -> lags.put(group.name(), lag));
             // A sum that leaves partitions out would pass for a fall.
             Map<String, Long> byTopic = new HashMap<>();
             rows.stream()
@@ -74,7 +81,7 @@ final class LagSurvey {
                     .forEach((topic, its) -> Progress.lagOf(its).ifPresent(lag -> byTopic.put(topic, lag)));
             readings.add(new Coordinators.Reading(group.name(), group.profiles().size(), byTopic));
         }
-        listeners.forEach(listener -> listener.accept(readings));
+        shared.loop.execute(() -> listeners.forEach(listener -> listener.accept(readings)));
         return lags;
     }
 }

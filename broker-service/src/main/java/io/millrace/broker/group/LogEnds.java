@@ -7,6 +7,9 @@ import java.util.concurrent.CompletableFuture;
 
 /** What coordinators ask of the rest of the cluster. Futures complete on any thread. */
 public interface LogEnds {
+    /** What to allow for each partition of a search by time, which can keep a disk busy for long. */
+    long SEARCH_MS = 20;
+
     /** Gives a partition's earliest and latest offsets, and finds a time if one is given. */
     CompletableFuture<PartitionOffsets> of(TopicPartition partition, OptionalLong timestampMs, long patienceMs);
 

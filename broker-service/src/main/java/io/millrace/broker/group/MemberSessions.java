@@ -15,7 +15,6 @@ import java.util.concurrent.CompletableFuture;
  */
 final class MemberSessions {
     private static final long MAX_WAIT_MS = 5_000;
-    // A longer gap between ticks means that this process stood still, which is no fault of the members.
     private static final long PAUSE_MS = 1_000;
 
     private final Shared shared;
@@ -77,11 +76,11 @@ final class MemberSessions {
 
     void tick() {
         long nowMs = shared.clock.steadyMs();
-        if (nowMs - lastTickMs > PAUSE_MS) {
-            restart();
-        }
+        // Nobody could be heard while this process stood still, or while questions waited behind a write.
+        long deafMs = nowMs - lastTickMs > PAUSE_MS || log.isStalled() ? nowMs - lastTickMs : 0;
         lastTickMs = nowMs;
         sessions.forEach((key, session) -> {
+            session.deadlineMs += deafMs;
             if (session.deadlineMs <= nowMs && !session.expiring) {
                 expire(key, session);
             }
@@ -155,6 +154,9 @@ final class MemberSessions {
         if (session != null) {
             // Later, since the answer can submit to the log, which is in the middle of a commit.
             shared.loop.execute(session.wake);
+        } else if (member != null) {
+            // Its Join was so long in being written that its session has been given up.
+            renew(group, member);
         }
     }
 

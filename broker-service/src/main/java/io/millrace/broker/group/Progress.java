@@ -18,6 +18,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -104,6 +105,19 @@ final class Progress {
             rows.add(row.build());
         }
         return rows;
+    }
+
+    /** Topics that a group has stopped reading would make its lag grow for ever. */
+    static OptionalLong lagOf(GroupImage group, List<GroupPartition> rows) {
+        Set<String> named = Set.copyOf(group.spec().getTopicsList());
+        Set<String> read = group.head().getTopicsList().stream()
+                .filter(topic -> topic.getPartitions() > 0)
+                .map(ReadTopic::getTopicId)
+                .collect(Collectors.toSet());
+        return lagOf(
+                named.isEmpty() && group.isEmpty()
+                        ? rows
+                        : rows.stream().filter(row -> named.contains(row.getTopic()) || read.contains(row.getTopicId())).toList());
     }
 
     /** Empty while a partition's lag is unknown. */

@@ -50,7 +50,7 @@ final class Resets {
         return shared.logEnds
                 .catchUp()
                 .thenComposeAsync(_ -> log.submit(GroupLog.Proof.WRITE, draft -> partitions(draft, order)), shared.loop)
-                .thenCompose(partitions -> Progress.measure(shared, partitions, time, PATIENCE_MS))
+                .thenCompose(partitions -> Progress.measure(shared, partitions, time, PATIENCE_MS + (time.isPresent() ? LogEnds.SEARCH_MS * partitions.size() : 0)))
                 .thenCompose(ends -> log.submit(
                         order.request().getDryRun() ? 0 : order.callId(),
                         GroupLog.Proof.WRITE,
@@ -103,8 +103,9 @@ final class Resets {
                         change.setOldOffset(old.getOffset());
                     }
                 });
-        if (!order.request().getDryRun() && !isRepeat) {
-            GroupChanges.reset(draft, group.name(), offsets, order.number());
+        boolean hasRun = isRepeat || (order.callId() != 0 && order.callId() == group.head().getResetCall());
+        if (!order.request().getDryRun() && !hasRun) {
+            GroupChanges.reset(draft, group.name(), offsets, order.number(), order.callId());
         }
         return Optional.of(response.build());
     }

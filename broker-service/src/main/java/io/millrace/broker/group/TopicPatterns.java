@@ -2,6 +2,9 @@ package io.millrace.broker.group;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.re2j.Matcher;
+import com.google.re2j.Pattern;
+import com.google.re2j.PatternSyntaxException;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
@@ -11,10 +14,9 @@ import java.util.function.Predicate;
 public final class TopicPatterns {
     private static final String FIELD = "topic_pattern";
     private static final int MAX_INSTRUCTIONS = 5_000;
-    private static final int MAX_NESTED_REPEATS = 1_000;
-    // A counted repeat of a group, or of another repeat, with its upper or only count.
-    private static final com.google.re2j.Pattern NESTED_REPEAT =
-            com.google.re2j.Pattern.compile("[)}*+?E]\\{(?:\\d+,)?(\\d{1,4}),?");
+    private static final int MAX_ESTIMATED_INSTRUCTIONS = 200_000;
+    // A counted repeat, with its upper or only count.
+    private static final Pattern REPEAT = Pattern.compile("\\{(?:\\d+,)?(\\d{1,4})");
 
     private TopicPatterns() {}
 
@@ -25,24 +27,34 @@ public final class TopicPatterns {
             throw MillraceException.invalidField(
                     FIELD, "has " + bytes + " bytes; the limit is " + Limits.MAX_PATTERN_BYTES);
         }
-        // Nested repeats multiply, and would fill the heap before the program could be measured.
-        long copies = 1;
-        for (var repeat = NESTED_REPEAT.matcher(pattern); repeat.find(); ) {
-            copies *= Math.max(1, Integer.parseInt(repeat.group(1)));
-            if (copies > MAX_NESTED_REPEATS) {
-                throw tooComplex();
-            }
+        if (mostInstructions(pattern) > MAX_ESTIMATED_INSTRUCTIONS) {
+            throw tooComplex();
         }
         try {
-            var compiled = com.google.re2j.Pattern.compile(pattern);
+            Pattern compiled = Pattern.compile(pattern);
             if (compiled.programSize() > MAX_INSTRUCTIONS) {
                 throw tooComplex();
             }
             return compiled::matches;
-        } catch (com.google.re2j.PatternSyntaxException e) {
+        } catch (PatternSyntaxException e) {
             throw MillraceException.invalidField(
                     FIELD, Text.quote(pattern) + " is no RE2 expression: " + Text.escape(e.getDescription()));
         }
+    }
+
+    /** A bound from the text alone, since compiling could fill the heap. Only repeats of groups or repeats multiply. */
+    private static double mostInstructions(String pattern) {
+        double atoms = pattern.length();
+        double copies = 1;
+        for (Matcher repeat = REPEAT.matcher(pattern); repeat.find(); ) {
+            int count = Math.max(1, Integer.parseInt(repeat.group(1)));
+            if (repeat.start() > 0 && ")}*+?E".indexOf(pattern.charAt(repeat.start() - 1)) >= 0) {
+                copies *= count;
+            } else {
+                atoms += count;
+            }
+        }
+        return atoms * copies;
     }
 
     private static MillraceException tooComplex() {

@@ -7,6 +7,7 @@ import io.millrace.api.TopicNames;
 import io.millrace.base.Invariant;
 import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.group.GroupErrors;
+import io.millrace.broker.group.LogEnds;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.ChangeRequest;
@@ -83,13 +84,23 @@ public final class GroupCalls {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setGroup(call.setId(environment.random().nextLong() | 1))
                 .build();
-        return errands.ask(new PartitionId(topic.id(), partition), "", question, Errands.PATIENCE_MS)
+        return errands.ask(new PartitionId(topic.id(), partition), "", question, Errands.PATIENCE_MS + searchMs(call))
                 .handle((answer, thrown) -> {
                     if (thrown != null) {
                         throw explain(GrpcErrors.fromThrowable(thrown));
                     }
                     return answer.response().getGroup();
                 });
+    }
+
+    /** Only the coordinator knows which partitions a reset to a time will search, so this allows for all. */
+    private long searchMs(GroupCall.Builder call) {
+        boolean searches = call.getReset().getTarget().hasTimestampMs()
+                || call.getApply().getSpec().getReset().getTarget().hasTimestampMs();
+        return searches
+                ? LogEnds.SEARCH_MS
+                        * replicas.state().image().liveTopics().stream().mapToLong(each -> each.partitions().size()).sum()
+                : 0;
     }
 
     /** What a reset says of the partitions that it looked at stays as it is. */

@@ -1,6 +1,7 @@
 package io.millrace.broker.routing;
 
 import io.millrace.api.MillraceException;
+import io.millrace.broker.group.LogEnds;
 import io.millrace.broker.group.TopicPartition;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replicas;
@@ -15,7 +16,6 @@ import java.util.stream.IntStream;
 
 /** Starts reads, and keeps those at the end of a log from waiting behind those that need the disk. */
 public final class Reads {
-    private static final long SEARCH_MS = 20;
 
     private final Core.Environment environment;
     private final Replicas replicas;
@@ -75,12 +75,19 @@ public final class Reads {
         List<Integer> wanted = partitions.isEmpty()
                 ? IntStream.range(0, topic.slots().size()).boxed().toList()
                 : partitions;
-        // A search of many partitions by time can keep a disk busy for longer than a leader may be missing.
-        long timeoutMs = Errands.PATIENCE_MS + (timestampMs.isPresent() ? SEARCH_MS * wanted.size() : 0);
+        long timeoutMs = Errands.PATIENCE_MS + (timestampMs.isPresent() ? LogEnds.SEARCH_MS * wanted.size() : 0);
         return Errands.all(wanted.stream()
                 .map(partition -> shared.errands()
                         .offsets(new PartitionId(topic.image().id(), partition), timestampMs, timeoutMs))
                 .toList());
+    }
+
+    /** Whether a read of the partition would only wait. */
+    public boolean isLeaderless(TopicPartition partition) {
+        LocalTopic topic = replicas.state().findLive(partition.topicId());
+        return topic != null
+                && partition.index() < topic.slots().size()
+                && topic.image().partitions().get(partition.index()).getLeader() == Route.NOBODY;
     }
 
     /** Whether a partition has had a leader epoch, as far as this broker knows. */

@@ -6,11 +6,13 @@ import io.millrace.internal.v1.ClaimGroupRequest;
 import io.millrace.internal.v1.ReleaseGroupRequest;
 import io.millrace.v1.ApplyGroupRequest;
 import io.millrace.v1.CommitOffsetsRequest;
+import io.millrace.v1.CommittedOffset;
 import io.millrace.v1.DeleteGroupRequest;
 import io.millrace.v1.DeleteRecordsRequest;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchOffsetsRequest;
 import io.millrace.v1.Group;
+import io.millrace.v1.GroupPartition;
 import io.millrace.v1.GroupSpec;
 import io.millrace.v1.GroupState;
 import io.millrace.v1.ListGroupsRequest;
@@ -165,6 +167,36 @@ class GroupOffsetsTest extends GroupScenario {
         untilSent(member, "2");
         assertThat(member.deliveries().getFirst().getSkip()).returns(0L, Skip::getFromOffset).returns(2L, Skip::getToOffset);
         assertThat(b.running().members.skipped().sum()).isEqualTo(2);
+    }
+
+    @Timings
+    void aCommitThatTheMemberDidNotAskForKeepsItsMetadata(long seed) {
+        start(seed, 1);
+        produce("t", 0, "0");
+        CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder().setGroup("g");
+        commit.addOffsetsBuilder().setTopic("t").setMetadata("mine");
+        call(groups -> groups.commit(commit.build()));
+
+        untilSent(idle(a, member("t").setAutoAck(true)), "0");
+
+        assertThat(call(groups -> groups.fetch(FetchOffsetsRequest.newBuilder().setGroup("g").build())).getOffsets(0))
+                .returns(1L, CommittedOffset::getOffset)
+                .returns("mine", CommittedOffset::getMetadata);
+    }
+
+    @Timings
+    void aGroupsLagLeavesOutATopicThatItNoLongerReads(long seed) {
+        start(seed, 1);
+        cluster.createTopic("former", threeReplicas().build());
+        produce("former", 0, "0", "1");
+        produce("t", 0, "0");
+        reset(EARLIEST.toBuilder().addTopics("former"));
+        assertThat(describe().getGroup().getLag()).isEqualTo(2);
+
+        untilSent(idle(a, member("t")), "0");
+
+        assertThat(describe().getGroup().getLag()).isEqualTo(1);
+        assertThat(describe().getPartitionsList()).map(GroupPartition::getLag).containsExactly(2L, 1L);
     }
 
     @Timings

@@ -155,6 +155,27 @@ class RebalanceTest extends GroupScenario {
     }
 
     @Timings
+    void aStalledWriteExpelsNobodyAndLeavesNoGhost(long seed) {
+        start(seed, 2);
+        SimulatedConsume member = working(bystander(0), member("t").setSessionTimeoutMs(30_000));
+        untilHolding(member, 2);
+        String id = member.assignment().getMemberId();
+        BrokerHost frozen = bystander(1);
+        cluster.controllers.process().pause();
+        frozen.running().process.pause();
+        SimulatedConsume late = idle(bystander(0), member("t").setSessionTimeoutMs(2_000));
+
+        world.advance(40_000);
+        frozen.running().process.resume();
+        cluster.controllers.process().resume();
+        world.advance(10_000);
+
+        assertThat(late.failure().reason()).isEqualTo(ErrorReason.ERROR_REASON_COORDINATOR_UNAVAILABLE);
+        assertThat(describe().getMembersList()).map(GroupMember::getMemberId).containsExactly(id);
+        untilHolding(member, 2);
+    }
+
+    @Timings
     void aBrokerThatStopsCommitsForItsMembersAndFreesTheirPartitions(long seed) {
         start(seed, 1);
         produce("t", 0, "one");
@@ -281,11 +302,11 @@ class RebalanceTest extends GroupScenario {
     @Timings
     void aPartitionWithoutALeaderDoesNotHoldTheOthersUp(long seed) {
         start(seed, 1);
-        PartitionHistory lone = cluster.createTopic("lone", TopicSpec.newBuilder().setReplicas(1).build()).getFirst();
+        PartitionHistory lone = cluster.createTopic("lone", TopicSpec.newBuilder().setReplicas(1).setPartitions(60).build()).getFirst();
         cluster.awaitMetadata();
         BrokerHost doomed = cluster.broker(lone.record().getLeader());
         SimulatedConsume member = working(cluster.broker((doomed.id + 1) % 3), member("t", "lone"));
-        untilHolding(member, 2);
+        untilHolding(member, 61);
         doomed.kill();
         world.advance(4_000);
 

@@ -19,7 +19,6 @@ import io.millrace.broker.replication.Peers;
 import io.millrace.broker.replication.Pipe;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
-import io.millrace.broker.replication.Slot;
 import io.millrace.broker.replication.Storage;
 import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.broker.routing.Core;
@@ -48,7 +47,7 @@ import java.util.stream.Stream;
 final class RunningBroker {
     static final Path ROOT = Path.of("/data");
     static final long RESERVE_BYTES = 10_000;
-    static final Coordinators.Settings GROUPS = new Coordinators.Settings(1_200_000, 100_000);
+    static final Coordinators.Settings GROUPS = new Coordinators.Settings(1_200_000, 200_000);
 
     final SimulatedProcess process;
     final Volume volume;
@@ -134,10 +133,7 @@ final class RunningBroker {
 
     /** Returns this broker's replica of a partition, if it has it open. */
     Optional<Replica> replica(String topicId, int partition) {
-        LocalTopic topic = replicas.state().topics().get(topicId);
-        return topic != null && topic.slot(partition) instanceof Slot.Open(Replica replica)
-                ? Optional.of(replica)
-                : Optional.empty();
+        return Optional.ofNullable(replicas.state().findReplica(topicId, partition));
     }
 
     /** Appends with acks all at this broker's own replica. */

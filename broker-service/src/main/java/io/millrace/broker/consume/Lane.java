@@ -5,6 +5,7 @@ import io.millrace.broker.group.TopicPartition;
 import io.millrace.internal.v1.Grant;
 import io.millrace.internal.v1.GrantView;
 import io.millrace.internal.v1.StoredOffset;
+import io.millrace.v1.Ack;
 import io.millrace.v1.AssignedPartition;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -98,6 +99,12 @@ final class Lane {
     StoredOffset.Builder progress() {
         StoredOffset.Builder offset = StoredOffset.newBuilder().setOffset(acked);
         return ackedEpoch < 0 ? offset : offset.setLeaderEpoch(ackedEpoch);
+    }
+
+    void noteMetadata(Ack ack) {
+        if (!ack.getKeepMetadata()) {
+            metadata = ack.getMetadata();
+        }
     }
 
     /** Only for a lane that is drained. */

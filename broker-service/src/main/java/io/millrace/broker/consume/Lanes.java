@@ -142,7 +142,7 @@ final class Lanes {
         if (join.getDirect()) {
             if (lane != null && isCurrent) {
                 window.progressed(shared.nowMs());
-                lane.metadata = ack.getMetadata();
+                lane.noteMetadata(ack);
                 commit(lane, directOffset(lane, ack));
             }
             return;
@@ -155,7 +155,7 @@ final class Lanes {
         if ((!counts && track.owes()) || (lane != null && counts && lane.acknowledge(ack.getNextOffset()))) {
             window.progressed(shared.nowMs());
             if (lane != null && counts) {
-                lane.metadata = ack.getMetadata();
+                lane.noteMetadata(ack);
                 commit(lane, lane.progress());
             }
         }

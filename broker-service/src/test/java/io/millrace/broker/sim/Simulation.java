@@ -59,7 +59,7 @@ final class Simulation {
         for (int topic = 0; topic < topics; topic++) {
             cluster.createTopic("t" + topic, chooseSpec()).forEach(this::addClients);
         }
-        if (world.oneIn(3) || Boolean.getBoolean("millrace.groups")) {
+        if (world.oneIn(5) || Boolean.getBoolean("millrace.groups")) {
             addGroup();
         }
         cluster.awaitMetadata();

@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * {@link Claims}' lock guards it.
  */
 final class Claim {
-    /** An offset to commit. A later mark has a higher number. */
-    record Mark(long number, long offset, int leaderEpoch, String metadata) {}
+    /** An offset to commit. A later mark has a higher number, and one without metadata keeps what is stored. */
+    record Mark(long number, long offset, int leaderEpoch, @Nullable String metadata) {}
 
     final Claims owner;
     final AssignedPartition assigned;
@@ -44,7 +44,7 @@ final class Claim {
         this.owner = owner;
         this.assigned = assigned;
         int leaderEpoch = assigned.hasLeaderEpoch() ? assigned.getLeaderEpoch() : ReaderPosition.NO_LEADER_EPOCH;
-        wanted = new Mark(0, assigned.getOffset(), leaderEpoch, "");
+        wanted = new Mark(0, assigned.getOffset(), leaderEpoch, null);
         sent = wanted;
         stored = wanted;
         reading = startAtWanted();
@@ -129,7 +129,8 @@ final class Claim {
                 .setPartition(assigned.getPartition())
                 .setEpoch(assigned.getEpoch())
                 .setNextOffset(sent.offset())
-                .setMetadata(sent.metadata());
+                .setMetadata(Objects.requireNonNullElse(sent.metadata(), ""))
+                .setKeepMetadata(sent.metadata() == null);
         if (sent.leaderEpoch() >= 0) {
             ack.setLeaderEpoch(sent.leaderEpoch());
         }
@@ -164,7 +165,7 @@ final class Claim {
         }
     }
 
-    private void want(long offset, int leaderEpoch, String metadata) {
+    private void want(long offset, int leaderEpoch, @Nullable String metadata) {
         wanted = new Mark(wanted.number() + 1, offset, leaderEpoch, metadata);
     }
 

@@ -166,6 +166,7 @@ class GroupConsumerIT {
             assertThat(groups.fetchOffsets(name).getFirst().getOffset()).isEqualTo(resumesAt);
         });
         assertThat(skips).map(Skip::getFromOffset, Skip::getToOffset).containsExactly(tuple(1L, resumesAt));
+        assertThat(groups.fetchOffsets(name).getFirst().getMetadata()).isEqualTo("kept");
     }
 
     @Test
@@ -236,7 +237,11 @@ class GroupConsumerIT {
         write(name, 0, 5);
         groups.commitOffsets(
                 name,
-                List.of(CommittedOffset.newBuilder().setTopic(name).setOffset(1).build()));
+                List.of(CommittedOffset.newBuilder()
+                        .setTopic(name)
+                        .setOffset(1)
+                        .setMetadata("kept")
+                        .build()));
         client.admin().deleteRecords(name, 0, 3);
     }
 

@@ -1,5 +1,6 @@
 package io.millrace.batch;
 
+import org.junit.jupiter.params.provider.EnumSource;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
@@ -61,6 +62,27 @@ class KafkaCompatibilityTest {
         assertThat(Samples.decode(batch)).isEqualTo(records);
         assertThat(BatchValidator.check(batch, Limits.MAX_BATCH_BYTES))
                 .isEqualTo(Samples.builderOf(compression, records).sizeInBytes() - RecordBatch.HEADER_BYTES);
+    }
+
+    @ParameterizedTest
+    @EnumSource(Compression.class)
+    void kafkaReadsWhatCompactionLeaves(Compression compression) {
+        List<Record> records = Samples.records(new Random(1), 300, 100);
+        RecordBatch whole = Samples.builderOf(compression, records).build(7, (short) 3, 11);
+
+        for (RecordBatch ours : List.of(
+                CompactedBatches.retain(whole, record -> record.offset() % 7 < 3),
+                CompactedBatches.retain(whole, _ -> false),
+                CompactedBatches.filler(0, records.size(), 9))) {
+            var theirs = MemoryRecords.readableRecords(ours.buffer()).firstBatch();
+            theirs.ensureValid();
+            assertThat(theirs.nextOffset()).isEqualTo(records.size());
+            assertThat(theirs.lastSequence()).isEqualTo(ours.isFiller() ? -1 : whole.lastSequence());
+            assertThat(decodeWithKafka(theirs))
+                    .isEqualTo(records.stream()
+                            .filter(record -> ours.recordCount() > 0 && record.getOffset() % 7 < 3)
+                            .toList());
+        }
     }
 
     @ParameterizedTest(name = "seed {0}")

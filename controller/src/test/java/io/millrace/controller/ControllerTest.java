@@ -189,6 +189,23 @@ class ControllerTest {
     }
 
     @Test
+    void aChangeOfCleanupWarnsExactlyWhenItDeletesRecords() {
+        Retention.Builder brief = Retention.newBuilder().setTimeMs(1);
+        assertThat(apply(spec())).isCompleted();
+        assertThat(warningsOf(spec().addCleanup(Cleanup.CLEANUP_COMPACT))).contains("last record of each key");
+        assertThat(warningsOf(spec().addCleanup(Cleanup.CLEANUP_COMPACT).setRetention(brief)))
+                .isEmpty();
+        TopicSpec.Builder hasty = spec().addCleanup(Cleanup.CLEANUP_COMPACT);
+        hasty.getCompactionBuilder().setTombstoneRetentionMs(1);
+        assertThat(warningsOf(hasty)).contains("tombstones for less time");
+        assertThat(warningsOf(spec())).contains("even the last of a key");
+    }
+
+    private String warningsOf(TopicSpec.Builder spec) {
+        return String.join("; ", apply(spec).resultNow().getTopicChange().getWarningsList());
+    }
+
+    @Test
     void growingWarnsAboutKeysAndShrinkingIsRefused() {
         assertThat(apply(spec().setPartitions(2))).isCompleted();
         TopicChange grown = apply(spec().setPartitions(5)).resultNow().getTopicChange();

@@ -11,7 +11,14 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "./dev bench",
         description = "Runs Millrace and Apache Kafka in turn on the same work. The default benchmark is single.",
-        subcommands = {SingleBroker.class, ClusterBench.class, GroupsBench.class, OperatorTopicsBench.class, OperatorFailover.class})
+        subcommands = {
+            SingleBroker.class,
+            ClusterBench.class,
+            GroupsBench.class,
+            CompactionBench.class,
+            OperatorTopicsBench.class,
+            OperatorFailover.class
+        })
 public final class Bench {
     @Option(
             names = {"-h", "--help"},

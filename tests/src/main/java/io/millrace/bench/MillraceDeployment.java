@@ -9,9 +9,11 @@ final class MillraceDeployment implements Deployment {
     private final ServerProcess server;
 
     MillraceDeployment(List<String> javaOptions) {
-        server = ServerProcess.builder()
-                .javaOptions(String.join(" ", javaOptions))
-                .build();
+        this(ServerProcess.builder().javaOptions(String.join(" ", javaOptions)).build());
+    }
+
+    MillraceDeployment(ServerProcess server) {
+        this.server = server;
     }
 
     @Override

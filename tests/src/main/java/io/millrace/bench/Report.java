@@ -25,7 +25,9 @@ final class Report {
         ACK_P50("Acknowledgement p50, ms", 0, Double.POSITIVE_INFINITY),
         ACK_P99("Acknowledgement p99, ms", 0, 0.5),
         KILL_GAP("Gap in writes after kill -9, s", 1),
-        FREEZE_GAP("Gap in writes after SIGSTOP, s", 5);
+        FREEZE_GAP("Gap in writes after SIGSTOP, s", 5),
+        COMPACTION("Compaction, s", 0, Double.POSITIVE_INFINITY),
+        COMPACTION_CPU("Compaction, server CPU s", 0, Double.POSITIVE_INFINITY);
 
         private final String label;
         private final double least;

@@ -153,7 +153,7 @@ public final class CompactionPass {
     private void chooseSegment() throws IOException {
         Segment next = segmentAt(offset);
         if (output != null && (next == null || !merges(output, next))) {
-            swap = output.finish();
+            swap = output.finish(end);
             output = null;
         } else if (next == null) {
             done = true;

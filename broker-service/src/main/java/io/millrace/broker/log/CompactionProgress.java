@@ -89,6 +89,7 @@ final class CompactionProgress {
         return state.toBuilder()
                 .setSwapNumber(swap.number())
                 .setSwapBaseOffset(swap.summary().getBaseOffset())
+                .setReplacingEnd(Math.max(state.getReplacingEnd(), swap.replacingEnd()))
                 .build();
     }
 

@@ -44,6 +44,10 @@ final class Flushes {
         return checkpointCommitted;
     }
 
+    long checkpointCleanOffset() {
+        return checkpointCompaction.getCleanOffset();
+    }
+
     long bytesSinceCheckpoint() {
         return bytesSinceCheckpoint;
     }

@@ -44,7 +44,7 @@ public final class Log {
         epochMark = EpochMark.recover(files.disk(), contents.directory(), contents.endOffset());
         mustRoll = recovered.endsInDamage();
         skippedDamage = recovered.skippedDamage();
-        compaction = new LogCompaction(this, contents, files, clock);
+        compaction = new LogCompaction(this, flushes, contents, files, clock);
     }
 
     /** Lays out an empty log in a directory that exists. The caller syncs the directory. */

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LogCompaction {
     private final Log log;
+    private final Flushes flushes;
     private final LogContents contents;
     private final CompactionProgress progress;
     private final OpenFiles files;
@@ -27,8 +28,9 @@ public final class LogCompaction {
      */
     public record Plan(CompactionPolicy policy, long from, long dirtyFrom, long end, long expiredBelow) {}
 
-    LogCompaction(Log log, LogContents contents, OpenFiles files, Clock clock) {
+    LogCompaction(Log log, Flushes flushes, LogContents contents, OpenFiles files, Clock clock) {
         this.log = log;
+        this.flushes = flushes;
         this.contents = contents;
         this.files = files;
         this.clock = clock;
@@ -40,11 +42,10 @@ public final class LogCompaction {
         return progress.cleanOffset();
     }
 
-    /** How far this log stays clean through a power loss or a repair, and so lets the horizon move. */
+    /** How far this log is known to be clean after any crash or repair, and so lets the horizon move. */
     public long passedOffset() {
-        return cleanOffset() == horizon() || contents.firstDamage().isPresent()
-                ? horizon()
-                : Math.max(horizon(), Math.min(cleanOffset(), log.flushedOffset()));
+        long durable = Math.min(cleanOffset(), flushes.checkpointCleanOffset());
+        return durable <= horizon() || contents.firstDamage().isPresent() ? horizon() : durable;
     }
 
     public long horizon() {
@@ -59,7 +60,8 @@ public final class LogCompaction {
     /** Whether the log, cut at {@code offset}, can be continued from one whose horizon is {@code theirs}. */
     public boolean canContinueAt(long offset, long theirs) {
         // Records that were removed in favour of the ones that are cut would be missing for good.
-        boolean missesValues = offset < Math.min(cleanOffset(), log.endOffset());
+        long reliedOn = Math.max(cleanOffset(), progress.state().getReplacingEnd());
+        boolean missesValues = offset < Math.min(reliedOn, log.endOffset());
         boolean missesTombstones = offset < theirs && cleanOffset() < theirs && !isEmpty();
         return !missesValues && !missesTombstones;
     }

@@ -81,7 +81,7 @@ final class SegmentRewrite {
     }
 
     /** Makes the files' bytes durable. */
-    SegmentSwap finish() throws IOException {
+    SegmentSwap finish(long replacingEnd) throws IOException {
         writeFiller();
         drain();
         Invariant.check(segment.nextOffset() == replaced.getLast().nextOffset(), "a compacted segment ends early");
@@ -99,7 +99,7 @@ final class SegmentRewrite {
                         .mapToLong(old -> old.extent().lastAppendMs())
                         .reduce(Long.MIN_VALUE, Math::max))
                 .build();
-        return new SegmentSwap(disk, directory, number, List.copyOf(replaced), summary);
+        return new SegmentSwap(disk, directory, number, List.copyOf(replaced), summary, replacingEnd);
     }
 
     void discard() throws IOException {

@@ -20,6 +20,7 @@ public final class SegmentSwap {
     private final long number;
     private final List<Segment> replaced;
     private final SegmentSummary summary;
+    private final long replacingEnd;
     private final List<OpenFiles.Lease> pins = new ArrayList<>();
     private boolean mayBeCommitted;
     private boolean installed;
@@ -33,12 +34,14 @@ public final class SegmentSwap {
         }
     }
 
-    SegmentSwap(Disk disk, Path directory, long number, List<Segment> replaced, SegmentSummary summary) {
+    SegmentSwap(
+            Disk disk, Path directory, long number, List<Segment> replaced, SegmentSummary summary, long replacingEnd) {
         this.disk = disk;
         this.directory = directory;
         this.number = number;
         this.replaced = replaced;
         this.summary = summary;
+        this.replacingEnd = replacingEnd;
     }
 
     /** Whether the log reads from the new segment now. */
@@ -61,6 +64,11 @@ public final class SegmentSwap {
 
     SegmentSummary summary() {
         return summary;
+    }
+
+    /** The records that the new segment lacks were replaced by ones below this offset. */
+    long replacingEnd() {
+        return replacingEnd;
     }
 
     boolean fits(List<Segment> segments) {

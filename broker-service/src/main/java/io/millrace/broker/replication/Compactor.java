@@ -128,10 +128,9 @@ final class Compactor {
     }
 
     private void finish(CompactionPass done) {
-        LogCompaction compaction = replica.stored.log().compaction();
-        compaction.finish(done);
+        replica.stored.log().compaction().finish(done);
         // The horizon waits for that.
-        replica.stored.flusher().flushUpTo(done.plan().end());
+        replica.stored.flusher().checkpointNow();
         budget.passes().increment();
         retryMs = MIN_RETRY_MS;
         lastProblem = "";

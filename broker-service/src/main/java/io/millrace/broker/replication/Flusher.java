@@ -62,6 +62,11 @@ final class Flusher {
         startIfDue();
     }
 
+    void checkpointNow() {
+        checkpointDueMs = storage.clock().steadyMs();
+        startIfDue();
+    }
+
     /** Has the next flush try to put a compacted segment in place, and runs {@code then} whatever comes of it. */
     void install(SegmentSwap swap, Runnable then) {
         waiting = new Installation(swap, then);

@@ -91,7 +91,8 @@ final class Follower implements Role {
         long first = invitation.getLogStartOffset();
         long offset = Math.max(first, agreed.orElse(first));
         boolean agrees = agreed.isPresent() && agreed.getAsLong() >= Math.max(first, log.startOffset());
-        boolean continues = log.compaction().canContinueAt(offset, invitation.getCompactionHorizon());
+        long horizon = invitation.getCompactionHorizon();
+        boolean continues = log.compaction().canContinueAt(offset, horizon);
         if (offset == log.endOffset() && continues && (agrees || mine.starts().isEmpty())) {
             return null;
         }
@@ -103,7 +104,10 @@ final class Follower implements Role {
                         + " leader; it ended at " + log.endOffset());
         return new Correction(
                 closing -> {
-                    int position = keepsPrefix ? closing.reader().positionOf(end) : -1;
+                    // Asked again, as a swap may have been under way.
+                    int position = keepsPrefix && closing.compaction().canContinueAt(end, horizon)
+                            ? closing.reader().positionOf(end)
+                            : -1;
                     if (position >= 0) {
                         closing.closeForSurgery().truncate(end, position);
                     } else {

@@ -60,6 +60,7 @@ final class Leader implements Role {
         highWatermark = HighWatermark.ofLeader(epoch, log.committedOffset(), epochStart);
         // What follows the end is written here, and nothing is known of it.
         log.compaction().continueFrom(0);
+        replica.leaderHorizon = 0;
     }
 
     HighWatermark highWatermark() {

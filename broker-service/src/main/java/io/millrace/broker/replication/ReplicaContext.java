@@ -16,7 +16,7 @@ final class ReplicaContext {
     Assignment assignment;
     // Rises with each session that this replica starts as a leader, or accepts as a follower, within an epoch.
     long lastSession;
-    // The horizon of compaction that the latest leader has told this replica of.
+    // The horizon of compaction that this replica's leader has told it of.
     long leaderHorizon;
     volatile HighWatermark highWatermark;
 

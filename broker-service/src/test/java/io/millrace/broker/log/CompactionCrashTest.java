@@ -54,6 +54,8 @@ class CompactionCrashTest {
         private Flush flush;
         private boolean flushRan;
         private boolean swapOffered;
+        // A truncation had no room for a checkpoint, and so may have forgotten what was compacted.
+        private boolean forgot;
 
         private record Sent(int sequence, long offset, List<String> texts) {}
 
@@ -181,6 +183,7 @@ class CompactionCrashTest {
             if (committed < rig.log.endOffset() && committed >= rig.log.startOffset()) {
                 int position = rig.log.reader().positionOf(committed);
                 flushed = Math.min(flushed, committed);
+                forgot |= rig.disk.space(LogRig.DIRECTORY).usableBytes() < 1_000;
                 rig.log.closeForSurgery().truncate(committed, position);
                 rig.open();
                 cutModel(committed);
@@ -260,6 +263,14 @@ class CompactionCrashTest {
                     assertThat(isHeld).as("%s is held", record).isFalse();
                 }
             }
+            // A log must know what its removals rest on, or it would let a truncation take that away.
+            model.stream()
+                    .limit(rig.log.endOffset())
+                    .skip(rig.log.startOffset())
+                    .filter(record -> !forgot && !offsets.contains(record.offset()))
+                    .reduce((_, later) -> later)
+                    .ifPresent(removed -> assertThat(rig.log.compaction().canContinueAt(removed.offset(), 0))
+                            .isFalse());
             long time = random.nextLong(10 * model.size() + 100);
             assertThat(rig.log.reader().findByTime(time, rig.log.endOffset()))
                     .isEqualTo(held.stream()
@@ -283,6 +294,7 @@ class CompactionCrashTest {
             for (int round = 0; round < 2; round++) {
                 rig.time.advance(10_000);
                 compacted.compact();
+                rig.checkpoint();
                 rig.log.compaction().othersPassed(committed);
             }
             Map<String, Stored> last = lastBelow(committed);

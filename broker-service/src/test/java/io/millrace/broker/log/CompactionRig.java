@@ -85,17 +85,24 @@ final class CompactionRig {
     }
 
     void complete(CompactionPass pass) throws IOException {
+        complete(rig.log, pass);
+    }
+
+    static void complete(Log log, CompactionPass pass) throws IOException {
         while (!pass.isDone()) {
             pass.step();
             if (pass.swap() != null) {
-                Flush flush = rig.log.beginFlush(pass.swap());
-                flush.run();
-                rig.log.finish(flush);
-                rig.flush(false, 0);
+                run(log, log.beginFlush(pass.swap()));
+                run(log, log.beginFlush(false, 0));
             }
         }
-        rig.log.compaction().finish(pass);
-        rig.flush(false, 0);
+        log.compaction().finish(pass);
+        run(log, log.beginFlush(true, 0));
+    }
+
+    private static void run(Log log, Flush flush) throws IOException {
+        flush.run();
+        log.finish(flush);
     }
 
     List<RecordBatch> batches() throws IOException {

@@ -63,6 +63,8 @@ class ServerOptionsTest {
                 "--pod-name=millrace-01",
                 "--pod-name=millrace-99999999999",
                 "--move-rate=0",
+                "--compaction-rate=0",
+                "--compaction-memory=1023",
                 "--rebuild-after=soon"
             })
     void aBadValueIsRefusedByItsFlag(String flag) {

@@ -44,7 +44,13 @@ final class TextListing implements Listing {
         if (position == 0) {
             line("  in " + file.getFileName() + ":");
         }
-        line("    batch at " + position + ": " + offsets(batch.baseOffset(), batch.nextOffset()) + ", "
+        String place = position + ": " + offsets(batch.baseOffset(), batch.nextOffset());
+        if (batch.isFiller()) {
+            line("    filler at " + place + ", removed by compaction, leader epoch " + batch.leaderEpoch());
+            return;
+        }
+        line("    batch at " + place + ", "
+                + (batch.isThinned() ? "compacted to " + Figures.count(batch.recordCount(), "record") + ", " : "")
                 + Figures.size(batch.sizeInBytes()) + ", compression "
                 + batch.compression().name().toLowerCase(Locale.ROOT)
                 + ", leader epoch " + batch.leaderEpoch()

@@ -22,6 +22,15 @@ public final class CompactedBatches {
         return filler;
     }
 
+    /** Returns a copy of a batch that names no producer. */
+    public static RecordBatch withoutProducer(RecordBatch batch) {
+        byte[] bytes = new byte[batch.sizeInBytes()];
+        batch.buffer().get(bytes);
+        RecordBatch copy = RecordBatch.at(bytes, 0);
+        copy.stampProducer(RecordBatch.NO_PRODUCER_ID, (short) -1, -1);
+        return copy;
+    }
+
     /**
      * Returns a batch with only the records that {@code keeps} accepts, or the same batch if that is all of them. The
      * records keep their bytes, and the header its offsets, timestamps, producer and, unless none is left, its codec.

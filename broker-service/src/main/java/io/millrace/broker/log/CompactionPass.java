@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import io.millrace.base.DiskFullException;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Invariant;
 import io.millrace.batch.CompactedBatches;
@@ -36,6 +37,8 @@ public final class CompactionPass {
     // Null while the current segment is only searched for something to remove.
     private @Nullable SegmentRewrite output;
     private @Nullable SegmentSwap swap;
+    // Why a segment was passed over. The pass then counts for nothing, but later segments may free room for the next.
+    private @Nullable DiskFullException skipped;
     private long offset;
     private long end;
     private int movedBytes;
@@ -94,16 +97,30 @@ public final class CompactionPass {
             for (int reads = 0;
                     !done && swap == null && Math.max(movedBytes, reads * MIN_COST_BYTES) < STEP_BYTES;
                     reads++) {
-                if (survivors == null) {
-                    noteKeys();
-                } else if (current == null) {
-                    chooseSegment();
-                } else {
-                    rewrite(current, survivors);
-                }
+                advance();
             }
         } catch (MillraceException e) {
             throw new IOException("a batch before offset " + offset + " cannot be compacted: " + e.getMessage(), e);
+        }
+    }
+
+    private void advance() throws IOException {
+        try {
+            if (survivors == null) {
+                noteKeys();
+            } else if (current == null) {
+                chooseSegment();
+            } else {
+                rewrite(current, survivors);
+            }
+        } catch (DiskFullException e) {
+            if (output == null) {
+                throw e;
+            }
+            skipped = e;
+            offset = output.endOffset();
+            current = null;
+            discard();
         }
     }
 
@@ -153,9 +170,12 @@ public final class CompactionPass {
     private void chooseSegment() throws IOException {
         Segment next = segmentAt(offset);
         if (output != null && (next == null || !merges(output, next))) {
-            swap = output.finish(end);
+            swap = output.finish(CompactionProgress.below(end, contents.epochs()));
             output = null;
         } else if (next == null) {
+            if (skipped != null) {
+                throw skipped;
+            }
             done = true;
         } else {
             current = next;

@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import io.millrace.internal.v1.Replacements;
 import io.millrace.internal.v1.CompactionState;
 import io.millrace.internal.v1.HorizonStep;
 import java.util.ArrayList;
@@ -81,6 +82,23 @@ final class CompactionProgress {
                 .build();
     }
 
+    void restOn(Replacements replacements) {
+        if (!replacements.equals(state.getReplacements())) {
+            state = state.toBuilder().setReplacements(replacements).build();
+        }
+    }
+
+    static Replacements later(Replacements one, Replacements other) {
+        return other.getEndOffset() > one.getEndOffset() ? other : one;
+    }
+
+    static Replacements below(long endOffset, EpochHistory epochs) {
+        return Replacements.newBuilder()
+                .setEndOffset(endOffset)
+                .setLeaderEpoch(epochs.epochAt(endOffset - 1))
+                .build();
+    }
+
     void swapped(SegmentSwap swap) {
         state = after(swap);
     }
@@ -89,7 +107,7 @@ final class CompactionProgress {
         return state.toBuilder()
                 .setSwapNumber(swap.number())
                 .setSwapBaseOffset(swap.summary().getBaseOffset())
-                .setReplacingEnd(Math.max(state.getReplacingEnd(), swap.replacingEnd()))
+                .setReplacements(later(state.getReplacements(), swap.replacements()))
                 .build();
     }
 

@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import io.millrace.internal.v1.Replacements;
 import io.millrace.base.Clock;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -57,20 +58,48 @@ public final class LogCompaction {
         progress.raiseHorizon(Math.min(offset, passedOffset()), clock.wallMs());
     }
 
-    /** Whether the log, cut at {@code offset}, can be continued from one whose horizon is {@code theirs}. */
-    public boolean canContinueAt(long offset, long theirs) {
-        // Records that were removed in favour of the ones that are cut would be missing for good.
-        long reliedOn = Math.max(cleanOffset(), progress.state().getReplacingEnd());
-        boolean missesValues = offset < Math.min(reliedOn, log.endOffset());
-        boolean missesTombstones = offset < theirs && cleanOffset() < theirs && !isEmpty();
-        return !missesValues && !missesTombstones;
+    /** What the log's removals rest on. Its end offset is 0 while there are none. */
+    public Replacements replacements() {
+        return progress.state().getReplacements();
     }
 
-    /** Notes that what follows the log's end will come from a leader whose horizon is {@code theirs}. */
-    public void continueFrom(long theirs) {
-        progress.limitTo(Math.max(theirs, log.endOffset()), clock.wallMs());
+    /** Notes that the log is given batches from which its leader has removed records. */
+    public void copied(Replacements leaders) {
+        progress.restOn(CompactionProgress.later(replacements(), leaders));
+    }
+
+    /** Whether the log, cut at {@code offset}, can be continued from a leader's with this history and horizon. */
+    public boolean canContinueAt(long offset, EpochHistory history, long horizon) {
+        // A record that was removed in favour of one that the leader lacks would be missing for good.
+        long reliedOn = replacements().getEndOffset();
+        int theirEpoch = history.epochAt(reliedOn - 1);
+        boolean missesValues = offset < Math.min(Math.max(cleanOffset(), reliedOn), log.endOffset())
+                || (reliedOn > log.endOffset()
+                        && theirEpoch != EpochHistory.NO_EPOCH
+                        && theirEpoch != replacements().getLeaderEpoch());
+        boolean missesTombstones = offset < horizon && cleanOffset() < horizon;
+        return isEmpty() || !(missesValues || missesTombstones);
+    }
+
+    /** Whether the log may hold values whose tombstones others have dropped below {@code horizon}. */
+    public boolean isBehind(long horizon) {
+        return cleanOffset() < horizon && !isEmpty();
+    }
+
+    /** Notes that what follows the log's end will come from a leader with this horizon. */
+    public void follow(long horizon) {
+        progress.limitTo(Math.max(horizon, log.endOffset()), clock.wallMs());
         if (isEmpty()) {
-            progress.raiseHorizon(theirs, clock.wallMs());
+            progress.restOn(Replacements.getDefaultInstance());
+            progress.raiseHorizon(horizon, clock.wallMs());
+        }
+    }
+
+    /** Notes that what follows the log's end will be written here, so that nothing can be known of it. */
+    public void lead() {
+        progress.limitTo(log.endOffset(), clock.wallMs());
+        if (replacements().getEndOffset() > log.endOffset()) {
+            progress.restOn(CompactionProgress.below(log.endOffset(), contents.epochs()));
         }
     }
 

@@ -117,6 +117,8 @@ final class LogRecovery {
     private void recoverSegments() throws IOException {
         Map<Long, SegmentSummary> known = new HashMap<>();
         checkpoint.getSegmentsList().forEach(summary -> known.put(summary.getBaseOffset(), summary));
+        Map<Long, SegmentSummary> ages = new HashMap<>();
+        checkpoint.getAgesList().forEach(summary -> ages.put(summary.getBaseOffset(), summary));
         for (int i = 0; i < baseOffsets.size(); i++) {
             long baseOffset = baseOffsets.get(i);
             long successor = i + 1 < baseOffsets.size() ? baseOffsets.get(i + 1) : Long.MAX_VALUE;
@@ -135,6 +137,7 @@ final class LogRecovery {
                 // A segment that had been rolled before the checkpoint cannot have grown since.
                 boolean settled = summary != null && summary.getNextOffset() < checkpoint.getEndOffset();
                 recover(segment, settled, Math.min(successor, flushedOffset));
+                segment.restoreAge(ages.get(baseOffset));
                 endOffset = Math.max(endOffset, segment.nextOffset());
                 if (segment.liesBelow(contents.startOffset())) {
                     segments.removeLast().delete(disk);

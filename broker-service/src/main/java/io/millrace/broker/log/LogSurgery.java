@@ -45,7 +45,7 @@ public final class LogSurgery {
         if (!compaction.equals(CompactionState.getDefaultInstance())
                 && LogFile.CHECKPOINT.offsetsAmong(disk.list(directory)).stream().noneMatch(at -> at <= offset)) {
             // A swap leaves no earlier checkpoint to fall back on.
-            writeCheckpointAt(contents.firstOffset(), compaction);
+            writeCheckpointAt(contents.firstOffset(), compaction, offset);
         }
         Checkpoints.deleteOutside(disk, directory, 0, offset);
         disk.syncDirectory(directory);
@@ -67,7 +67,12 @@ public final class LogSurgery {
     public void restartAt(long offset, List<EpochStart> epochs, List<ProducerSnapshot> producers) throws IOException {
         disk.delete(directory.resolve(EpochMark.FILE_NAME));
         disk.delete(directory.resolve(FlushMark.FILE_NAME));
-        Checkpoints.deleteOutside(disk, directory, 0, -1);
+        // Until its segments are gone, the log must know that they lack records.
+        long kept = contents.compaction().state().hasReplacements() ? contents.firstOffset() : -1;
+        if (kept >= 0) {
+            writeCheckpointAt(kept, contents.compaction().state(), 0);
+        }
+        Checkpoints.deleteOutside(disk, directory, kept, kept);
         disk.syncDirectory(directory);
         for (Segment segment : contents.segments().reversed()) {
             segment.delete(disk);
@@ -77,6 +82,10 @@ public final class LogSurgery {
             disk.delete(LogFile.SEGMENT.in(directory, baseOffset));
         }
         disk.syncDirectory(directory);
+        if (kept >= 0) {
+            Checkpoints.deleteOutside(disk, directory, 0, -1);
+            disk.syncDirectory(directory);
+        }
         // The checkpoint comes second: one above the start would claim records that are not there.
         Flush.moveStart(disk, directory, contents.startOffset(), offset);
         writeBareCheckpoint(Checkpoint.newBuilder().addAllProducers(producers), offset, epochs);
@@ -91,7 +100,7 @@ public final class LogSurgery {
         // What recovery could not read is missing from the checkpoints, so the whole log is scanned again.
         boolean beginsElsewhere = copy.baseOffset() != copy.originalBaseOffset();
         long first = beginsElsewhere ? copy.baseOffset() : Math.min(contents.firstOffset(), copy.baseOffset());
-        writeCheckpointAt(first, contents.compaction().afterRepair());
+        writeCheckpointAt(first, contents.compaction().afterRepair(), 0);
         Checkpoints.deleteOutside(disk, directory, first, first);
         disk.delete(LogFile.INDEX.in(directory, copy.originalBaseOffset()));
         if (beginsElsewhere) {
@@ -104,10 +113,13 @@ public final class LogSurgery {
     }
 
     /** Writes a checkpoint from which recovery scans everything, with what that scan could not tell it. */
-    private void writeCheckpointAt(long first, CompactionState compaction) throws IOException {
+    private void writeCheckpointAt(long first, CompactionState compaction, long agesBelow) throws IOException {
         Checkpoint.Builder base = Checkpoint.newBuilder()
                 .addAllProducers(contents.producers().below(first))
                 .setCompaction(compaction);
+        contents.segments().stream()
+                .filter(segment -> segment.liesBelow(agesBelow))
+                .forEach(segment -> base.addAges(segment.summary()));
         writeBareCheckpoint(base, first, contents.epochs().starts());
     }
 

@@ -96,6 +96,10 @@ final class ProducerTable {
             summary.setAppendTimeMs(batch.maxTimestamp());
         }
         producers.putLast(batch.producerId(), next.addBatches(summary).build());
+        // A scan or a copy meets producers that their leader has long forgotten.
+        if (producers.size() > MAX_PRODUCERS) {
+            producers.pollFirstEntry();
+        }
     }
 
     /** Forgets idle producers, takes newcomers from now on only below {@code allowance}, and returns how many are left. */

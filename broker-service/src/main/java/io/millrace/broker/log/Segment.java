@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 import io.millrace.base.Disk;
 import io.millrace.batch.RecordBatch;
@@ -104,6 +105,19 @@ final class Segment {
         // The lost timestamps are unknown. Claiming the latest makes a search by time meet the damage, not skip it.
         extend(nextOffset, sizeBytes, Long.MAX_VALUE, nowMs);
         indexEnd();
+    }
+
+    /** Takes back the append times that a scan has replaced by its own, unless the segment has changed since. */
+    void restoreAge(@Nullable SegmentSummary before) {
+        Extent now = extent;
+        if (before != null && before.getNextOffset() == now.nextOffset()) {
+            extent = new Extent(
+                    now.nextOffset(),
+                    now.sizeBytes(),
+                    now.maxTimestampMs(),
+                    before.getFirstAppendMs(),
+                    before.getLastAppendMs());
+        }
     }
 
     boolean spansDamage() {

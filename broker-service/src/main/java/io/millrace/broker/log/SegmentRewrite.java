@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import io.millrace.internal.v1.Replacements;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
@@ -49,6 +50,10 @@ final class SegmentRewrite {
         return replaced.getFirst();
     }
 
+    long endOffset() {
+        return replaced.getLast().nextOffset();
+    }
+
     long sizeBytes() {
         return segment.sizeBytes();
     }
@@ -81,10 +86,10 @@ final class SegmentRewrite {
     }
 
     /** Makes the files' bytes durable. */
-    SegmentSwap finish(long replacingEnd) throws IOException {
+    SegmentSwap finish(Replacements replacements) throws IOException {
         writeFiller();
         drain();
-        Invariant.check(segment.nextOffset() == replaced.getLast().nextOffset(), "a compacted segment ends early");
+        Invariant.check(segment.nextOffset() == endOffset(), "a compacted segment ends early");
         sync(segment.file());
         segment.index().spill();
         try {
@@ -99,7 +104,7 @@ final class SegmentRewrite {
                         .mapToLong(old -> old.extent().lastAppendMs())
                         .reduce(Long.MIN_VALUE, Math::max))
                 .build();
-        return new SegmentSwap(disk, directory, number, List.copyOf(replaced), summary, replacingEnd);
+        return new SegmentSwap(disk, directory, number, List.copyOf(replaced), summary, replacements);
     }
 
     void discard() throws IOException {

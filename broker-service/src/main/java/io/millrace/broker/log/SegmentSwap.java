@@ -1,5 +1,6 @@
 package io.millrace.broker.log;
 
+import io.millrace.internal.v1.Replacements;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFullException;
 import io.millrace.internal.v1.Checkpoint;
@@ -20,7 +21,7 @@ public final class SegmentSwap {
     private final long number;
     private final List<Segment> replaced;
     private final SegmentSummary summary;
-    private final long replacingEnd;
+    private final Replacements replacements;
     private final List<OpenFiles.Lease> pins = new ArrayList<>();
     private boolean mayBeCommitted;
     private boolean installed;
@@ -35,13 +36,13 @@ public final class SegmentSwap {
     }
 
     SegmentSwap(
-            Disk disk, Path directory, long number, List<Segment> replaced, SegmentSummary summary, long replacingEnd) {
+            Disk disk, Path directory, long number, List<Segment> replaced, SegmentSummary summary, Replacements replacements) {
         this.disk = disk;
         this.directory = directory;
         this.number = number;
         this.replaced = replaced;
         this.summary = summary;
-        this.replacingEnd = replacingEnd;
+        this.replacements = replacements;
     }
 
     /** Whether the log reads from the new segment now. */
@@ -66,9 +67,8 @@ public final class SegmentSwap {
         return summary;
     }
 
-    /** The records that the new segment lacks were replaced by ones below this offset. */
-    long replacingEnd() {
-        return replacingEnd;
+    Replacements replacements() {
+        return replacements;
     }
 
     boolean fits(List<Segment> segments) {

@@ -33,9 +33,13 @@ final class Survivors {
             return batch;
         }
         RecordBatch kept = CompactedBatches.retain(batch, this::keeps);
-        return kept.recordCount() > 0 || tellsOfProducer(batch)
-                ? kept
-                : CompactedBatches.filler(batch.baseOffset(), batch.nextOffset(), batch.leaderEpoch());
+        if (kept.recordCount() == 0 && !tellsOfProducer(batch)) {
+            return CompactedBatches.filler(batch.baseOffset(), batch.nextOffset(), batch.leaderEpoch());
+        }
+        // Otherwise each new copy would take every producer that ever wrote a surviving record for a live one.
+        boolean isForgotten =
+                batch.producerId() != RecordBatch.NO_PRODUCER_ID && !producers.containsKey(batch.producerId());
+        return isForgotten && !batch.isTransactional() ? CompactedBatches.withoutProducer(kept) : kept;
     }
 
     /** No tombstone below this has been kept. */

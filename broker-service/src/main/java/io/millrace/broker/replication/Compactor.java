@@ -55,6 +55,8 @@ final class Compactor {
             return;
         }
         whenStopped = then;
+        // After a failed flush, only the tending that has now ended would start another.
+        replica.stored.flusher().cancelInstall();
         if (pause != null) {
             pause.cancel();
             goOn(running);

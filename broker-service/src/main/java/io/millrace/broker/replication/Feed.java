@@ -338,6 +338,9 @@ final class Feed {
                 .setHighWatermark(now.sentWatermark)
                 .setLogStartOffset(now.sentStart)
                 .setCompactionHorizon(now.sentHorizon);
+        if (log.compaction().replacements().getEndOffset() > 0) {
+            push.setReplacements(log.compaction().replacements());
+        }
         link.send(LeaderMessage.newBuilder().setSession(now.id).setPush(push).build(), replica.loop);
     }
 }

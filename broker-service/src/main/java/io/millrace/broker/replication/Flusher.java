@@ -73,6 +73,11 @@ final class Flusher {
         startIfDue();
     }
 
+    /** Calls off a swap that no flush has taken yet. */
+    void cancelInstall() {
+        report(takeWaiting());
+    }
+
     /** Runs one last flush with a checkpoint, unless one has failed, and then {@code then}. */
     void finish(Runnable then) {
         whenFinished = then;

@@ -87,12 +87,16 @@ final class Follower implements Role {
     /** Goes by the epochs alone, never by this replica's high watermark, which may lag what is committed. */
     private @Nullable Correction correctionFor(Invitation invitation) {
         EpochHistory mine = log.reader().epochs();
-        OptionalLong agreed = mine.agreementWith(new EpochHistory(invitation.getEpochsList()), log.endOffset());
+        EpochHistory theirs = new EpochHistory(invitation.getEpochsList());
+        OptionalLong agreed = mine.agreementWith(theirs, log.endOffset());
         long first = invitation.getLogStartOffset();
         long offset = Math.max(first, agreed.orElse(first));
         boolean agrees = agreed.isPresent() && agreed.getAsLong() >= Math.max(first, log.startOffset());
         long horizon = invitation.getCompactionHorizon();
-        boolean continues = log.compaction().canContinueAt(offset, horizon);
+        // A replica that is assigned anew may have kept an old log, of which the horizon knows nothing.
+        boolean isOutdated = replica.assignment.isNewCopy(replica.neighbours.self())
+                && log.compaction().isBehind(horizon);
+        boolean continues = !isOutdated && log.compaction().canContinueAt(offset, theirs, horizon);
         if (offset == log.endOffset() && continues && (agrees || mine.starts().isEmpty())) {
             return null;
         }
@@ -105,7 +109,7 @@ final class Follower implements Role {
         return new Correction(
                 closing -> {
                     // Asked again, as a swap may have been under way.
-                    int position = keepsPrefix && closing.compaction().canContinueAt(end, horizon)
+                    int position = keepsPrefix && closing.compaction().canContinueAt(end, theirs, horizon)
                             ? closing.reader().positionOf(end)
                             : -1;
                     if (position >= 0) {
@@ -124,7 +128,7 @@ final class Follower implements Role {
     private void open(SessionId id, Invitation invitation, InboundStream stream) {
         replica.lastSession = id.getNumber();
         replica.leaderHorizon = invitation.getCompactionHorizon();
-        log.compaction().continueFrom(replica.leaderHorizon);
+        log.compaction().follow(replica.leaderHorizon);
         Session opened =
                 new Session(id, stream, invitation.getEpochsList().getLast().getOffset(), progress());
         session = opened;
@@ -142,7 +146,11 @@ final class Follower implements Role {
         if (!push.getBatches().isEmpty()) {
             String problem;
             try {
-                problem = store(Batches.check(ByteStrings.unwrap(push.getBatches()), log.endOffset()));
+                List<RecordBatch> batches = Batches.check(ByteStrings.unwrap(push.getBatches()), log.endOffset());
+                if (push.hasReplacements() && batches.stream().anyMatch(RecordBatch::isThinned)) {
+                    log.compaction().copied(push.getReplacements());
+                }
+                problem = store(batches);
             } catch (IOException e) {
                 problem = e.getMessage();
             }

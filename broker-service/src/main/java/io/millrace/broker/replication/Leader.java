@@ -58,8 +58,7 @@ final class Leader implements Role {
         history = log.reader().epochs().withBatch(epoch, log.endOffset());
         epochStart = history.starts().getLast().getOffset();
         highWatermark = HighWatermark.ofLeader(epoch, log.committedOffset(), epochStart);
-        // What follows the end is written here, and nothing is known of it.
-        log.compaction().continueFrom(0);
+        log.compaction().lead();
         replica.leaderHorizon = 0;
     }
 

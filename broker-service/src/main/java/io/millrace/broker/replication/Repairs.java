@@ -45,7 +45,7 @@ final class Repairs {
 
     void readForPeer(long offset, int maxBytes, Consumer<ByteBuffer> answer) {
         if (replica.assignment.compaction() != null
-                && replica.stored.log().compaction().cleanOffset() < replica.leaderHorizon) {
+                && replica.stored.log().compaction().isBehind(replica.leaderHorizon)) {
             // This log may hold values whose tombstones the peer has dropped. It is compacted at once.
             answer.accept(ByteBuffer.allocate(0));
             return;

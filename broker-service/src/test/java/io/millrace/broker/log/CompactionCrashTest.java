@@ -269,7 +269,7 @@ class CompactionCrashTest {
                     .skip(rig.log.startOffset())
                     .filter(record -> !forgot && !offsets.contains(record.offset()))
                     .reduce((_, later) -> later)
-                    .ifPresent(removed -> assertThat(rig.log.compaction().canContinueAt(removed.offset(), 0))
+                    .ifPresent(removed -> assertThat(rig.log.compaction().canContinueAt(removed.offset(), rig.log.reader().epochs(), 0))
                             .isFalse());
             long time = random.nextLong(10 * model.size() + 100);
             assertThat(rig.log.reader().findByTime(time, rig.log.endOffset()))

@@ -1,5 +1,7 @@
 package io.millrace.broker.log;
 
+import io.millrace.batch.CompactedBatches;
+import io.millrace.base.sim.SimulatedCrash;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -281,6 +283,92 @@ class CompactionTest {
         log.write("a=10");
         assertThat(log.compact()).isZero();
         assertThat(rig.log.compaction().passedOffset()).isZero();
+    }
+
+    @Test
+    void aSegmentThatFindsNoRoomLetsLaterOnesMakeIt() throws IOException {
+        log.segmentBytes(8_000);
+        for (int i = 0; i < 100; i++) {
+            log.write((i < 20 ? i : 0) + "=" + LONG);
+        }
+        rig.checkpoint();
+        rig.disk.leaveFree(2_500);
+        rig.time.advance(1);
+
+        CompactionPass pass = log.begin();
+        assertThatThrownBy(() -> log.complete(pass)).isInstanceOf(DiskFullException.class);
+        pass.discard();
+        assertThat(rig.log.compaction().cleanOffset()).isZero();
+        rig.time.advance(1_000);
+        log.compact();
+
+        assertThat(log.records()).hasSize(20);
+    }
+
+    @Test
+    void theBatchesOfAForgottenProducerNoLongerNameIt() throws IOException {
+        log.write(produced(0));
+        rig.time.advance(ProducerTable.EXPIRY_MS + 1);
+        assertThat(rig.log.expireProducers(10)).isZero();
+        log.compact();
+
+        log.deleteCheckpoints();
+        rig.restartAfterKill();
+
+        assertThat(rig.log.expireProducers(10)).isZero();
+        assertThat(log.listing()).containsExactly("0:a=0");
+    }
+
+    @Test
+    void aTruncationJustAfterASwapKeepsTheSegmentsAges() throws IOException {
+        log.write("a=" + LONG, "a=" + LONG.repeat(2));
+        rig.append(CompactionRig.builder(Compression.NONE, 0, List.of("b=" + LONG))
+                .build());
+        log.compact();
+        rig.time.advance(10_000);
+
+        rig.log.closeForSurgery().truncate(2, 0);
+        rig.open();
+
+        assertThat(rig.log.compaction().cleanOffset()).isEqualTo(2);
+        assertThat(rig.log.retainedStart(new LogPolicy(1_024, 1_000, LogRig.FOREVER, 5_000, false), 2))
+                .isEqualTo(2);
+    }
+
+    @Test
+    void aHalfMadeCopyGoesOnOnlyFromALeaderThatHasWhatReplacedItsRecords() throws IOException {
+        EpochHistory first = new EpochHistory(List.of()).withBatch(0, 0);
+        rig.log.compaction().copied(CompactionProgress.below(1_000, first));
+        rig.log.appendStamped(List.of(CompactedBatches.filler(0, 500, 0)), rig.policy);
+        rig.checkpoint();
+        rig.restartAfterPowerLoss();
+
+        assertThat(rig.log.compaction().canContinueAt(500, first.withBatch(1, 1_000), 0))
+                .isTrue();
+        assertThat(rig.log.compaction().canContinueAt(500, first.withBatch(1, 800), 0))
+                .isFalse();
+    }
+
+    @Test
+    void aCrashWhileALogIsEmptiedLeavesNoneThatHasForgottenItsRemovals() throws IOException {
+        for (int changes = 0; changes < 25; changes++) {
+            CompactionRig other = new CompactionRig(changes);
+            other.write("a=1", "b=" + LONG.repeat(3));
+            other.write("a=" + LONG.repeat(3));
+            other.compact();
+            other.rig.disk.crashAfter(changes);
+            try {
+                other.rig.log.closeForSurgery().restartAt(0, List.of(), List.of());
+            } catch (SimulatedCrash _) {
+                // What comes next is the test.
+            }
+            other.rig.restartAfterPowerLoss();
+
+            assertThat(other.rig.log.endOffset() == 0
+                            || other.rig.log.compaction().replacements().getEndOffset() == 3)
+                    .as("after %d changes", changes)
+                    .isTrue();
+        }
     }
 
     private static RecordBatch produced(int sequence) {

@@ -143,6 +143,25 @@ class CompactedTopicTest extends ClusterScenario {
         assertHealsTo("k=1", "other=1");
     }
 
+    @Timings
+    void aBrokerStopsWhileASwapWaitsBehindFlushesThatFail(long seed) {
+        start(seed, compacted());
+        write("other=1", "k=1", "k=2");
+        a.disk().failToOpen(file -> file.getFileName().toString().contains(".checkpoint"));
+        partition.deletionRequested(1);
+        var _ = replicaOn(a).deleteBefore(1);
+        until("a swap", () -> !LogFile.SWAP
+                .offsetsAmong(a.disk().list(a.directoryOf(partition)))
+                .isEmpty());
+
+        a.stop(() -> {});
+
+        until("the stop", () -> !a.isUp());
+        a.disk().failToOpen(_ -> false);
+        a.startIfDown();
+        awaitCompacted();
+    }
+
     private CompletableFuture<WriteOutcome> sendNumbered(BrokerHost broker) {
         CompletableFuture<WriteOutcome> outcome = new CompletableFuture<>();
         broker.running()

@@ -99,6 +99,13 @@ abstract class ClusterScenario {
                 () -> partition.record().getLeader() >= 0 && leader() != deposed && leader().leads(partition));
     }
 
+    /** Before that, a new leader may rightly show less than is committed. */
+    void untilSettledLeaderIs(BrokerHost broker) {
+        until(
+                broker + " to lead",
+                () -> broker.leads(partition) && replicaOn(broker).highWatermark().isSettled());
+    }
+
     void converge() {
         Convergence.await(cluster, List.of());
     }

@@ -25,7 +25,7 @@ class CompactedTopicTest extends ClusterScenario {
         broker.startIfDown();
         until(broker + " in sync", () -> partition.record().getIsrList().contains(broker.id));
         elect(election -> election.setBrokerId(broker.id));
-        until(broker + " to lead", () -> broker.leads(partition));
+        untilSettledLeaderIs(broker);
         cluster.awaitMetadata();
     }
 

@@ -33,7 +33,7 @@ class ReplicaStorageTest extends ClusterScenario {
         broker.startIfDown();
         untilIsrIs(a, b, c);
         elect(election -> election.setBrokerId(broker.id));
-        until(broker + " to lead", () -> broker.leads(partition));
+        untilSettledLeaderIs(broker);
     }
 
     private byte[] flipABitOn(BrokerHost broker, int percentIn) throws IOException {

@@ -294,7 +294,7 @@ final class Feeder {
                     .setPartition(lane.partition.index())
                     .setEpoch(lane.epoch)
                     .setNextOffset(nextOffset)
-                    .setLogEndOffset(logEnd);
+                    .setLatestOffset(logEnd);
         }
     }
 }

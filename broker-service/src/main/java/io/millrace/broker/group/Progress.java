@@ -98,8 +98,8 @@ final class Progress {
                 long next = committed == null && starts.in(partition) == LogPosition.LOG_POSITION_LATEST
                         ? offsets.getLatest()
                         : Math.max(row.getCommittedOffset(), offsets.getEarliest());
-                row.setLogStartOffset(offsets.getEarliest())
-                        .setLogEndOffset(offsets.getLatest())
+                row.setEarliestOffset(offsets.getEarliest())
+                        .setLatestOffset(offsets.getLatest())
                         .setLag(Math.max(0, offsets.getLatest() - next));
             }
             rows.add(row.build());

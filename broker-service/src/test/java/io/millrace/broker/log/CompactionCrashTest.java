@@ -66,7 +66,7 @@ class CompactionCrashTest {
             keys = 1 << random.nextInt(1, 8);
             rig.maxIdleFiles = random.nextInt(4);
             compacted.segmentBytes(1 << random.nextInt(10, 16));
-            compacted.keyMapBytes = 1 << random.nextInt(6, 14);
+            compacted.keyMapBytes = 1L << random.nextInt(6, 14);
             compacted.tombstoneRetentionMs = random.nextInt(2_000);
             compacted.maxLagMs = random.nextInt(1, 6_000);
         }

@@ -25,6 +25,7 @@ import io.millrace.v1.ResetTarget;
 import io.millrace.v1.Skip;
 import io.millrace.v1.TimestampType;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -60,6 +61,28 @@ class GroupOffsetsTest extends GroupScenario {
         assertThat(offsets()).containsExactly(0L);
         member.ack("t", 0, 2);
         until("the replay's commit", () -> offsets().equals(List.of(2L)));
+    }
+
+    @Timings
+    void aCommitThatIsOvertakenByAResetIsFenced(long seed) {
+        start(seed, 1);
+        produce("t", 0, "one", "two");
+        BrokerHost host = bystander(0);
+        RunningBroker asked = coordinator().running();
+        SimulatedConsume member = idle(host, member("t"));
+        untilSent(member, "one", "two");
+        ResetGroupRequest.Builder reset = ResetGroupRequest.newBuilder().setGroup("g").setTarget(EARLIEST);
+        host.running().process.pause();
+        member.ack("t", 0, 2);
+        world.advance(10);
+
+        CompletableFuture<?> done = asked.call(() -> asked.core.groups().reset(reset.build()));
+        world.advance(4_000);
+        cluster.await(done);
+        host.running().process.resume();
+
+        untilSent(member, "one", "two", "one", "two");
+        assertThat(offsets()).containsExactly(0L);
     }
 
     @Timings
@@ -279,7 +302,7 @@ class GroupOffsetsTest extends GroupScenario {
         reset(EARLIEST.toBuilder().addTopics("t"));
         BrokerHost deposed = coordinator();
         RunningBroker other = bystander(0).running();
-        IntStream.range(0, SimulatedNetwork.HOSTS).filter(host -> host != deposed.id).forEach(host -> cut(deposed, host));
+        isolate(deposed);
         until("another coordinator", () -> offsetsPartition().record().getLeader() >= 0 && coordinator() != deposed);
         CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder().setGroup("g");
         commit.addOffsetsBuilder().setTopic("t").setOffset(1);

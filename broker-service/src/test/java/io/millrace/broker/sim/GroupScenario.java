@@ -25,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 
@@ -113,6 +114,10 @@ abstract class GroupScenario extends ClusterScenario {
     /** A broker that is not the coordinator, and whose number among those is {@code nth}. */
     BrokerHost bystander(int nth) {
         return cluster.broker((coordinator().id + 1 + nth) % 3);
+    }
+
+    void isolate(BrokerHost broker) {
+        IntStream.range(0, SimulatedNetwork.HOSTS).filter(host -> host != broker.id).forEach(host -> cut(broker, host));
     }
 
     void untilHolding(SimulatedConsume stream, int partitions) {

@@ -176,6 +176,24 @@ class RebalanceTest extends GroupScenario {
     }
 
     @Timings
+    void aBrokerThatIsCutOffStopsDeliveringBeforeAnotherMemberIsGivenThePartition(long seed) {
+        start(seed, 1);
+        produce("t", 0, "one", "two");
+        SimulatedConsume cutOff = idle(a, member("t").setMaxUnackedRecords(1));
+        untilSent(cutOff, "one");
+        SimulatedConsume standby = idle(b, member("t"));
+        untilHolding(standby, 0);
+
+        isolate(a);
+        until("another owner", () -> standby.assignment().getPartitionsCount() == 1);
+        assertThat(cutOff.hasEnded()).isFalse();
+        cutOff.ack("t", 0, 1);
+
+        untilEnded(cutOff, ErrorReason.ERROR_REASON_COORDINATOR_UNAVAILABLE);
+        assertThat(cutOff.values()).containsExactly("one");
+    }
+
+    @Timings
     void aBrokerThatStopsCommitsForItsMembersAndFreesTheirPartitions(long seed) {
         start(seed, 1);
         produce("t", 0, "one");

@@ -165,7 +165,7 @@ final class RunningBroker {
 
     /** Makes a call as a door does. */
     <T> CompletableFuture<T> call(Supplier<CompletableFuture<T>> call) {
-        return CompletableFuture.supplyAsync(call, door).thenCompose(result -> result);
+        return CompletableFuture.completedFuture(call).thenComposeAsync(Supplier::get, door);
     }
 
     /** Stops as on SIGTERM, and then runs {@code exit}. */

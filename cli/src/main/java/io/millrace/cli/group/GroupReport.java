@@ -112,7 +112,7 @@ record GroupReport(DescribeGroupResponse description) {
                     partition.getTopic(),
                     partition.getPartition() + (partition.hasError() ? "!" : ""),
                     partition.hasCommittedOffset() ? partition.getCommittedOffset() : "-",
-                    partition.hasLogEndOffset() ? partition.getLogEndOffset() : "?",
+                    partition.hasLatestOffset() ? partition.getLatestOffset() : "?",
                     partition.hasLag() ? partition.getLag() : "?",
                     orDash(partition.getMemberId()));
         }
@@ -144,8 +144,8 @@ record GroupReport(DescribeGroupResponse description) {
                 .put("partition", partition.getPartition())
                 .put("owner", partition.getMemberId().isEmpty() ? null : partition.getMemberId())
                 .put("committedOffset", partition.hasCommittedOffset() ? partition.getCommittedOffset() : null)
-                .put("logStartOffset", partition.hasLogStartOffset() ? partition.getLogStartOffset() : null)
-                .put("logEndOffset", partition.hasLogEndOffset() ? partition.getLogEndOffset() : null)
+                .put("earliestOffset", partition.hasEarliestOffset() ? partition.getEarliestOffset() : null)
+                .put("latestOffset", partition.hasLatestOffset() ? partition.getLatestOffset() : null)
                 .put("lag", partition.hasLag() ? partition.getLag() : null)
                 .put("error", partition.hasError() ? partition.getError().getMessage() : null);
     }

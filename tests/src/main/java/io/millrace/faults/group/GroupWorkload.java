@@ -124,7 +124,7 @@ public final class GroupWorkload implements Workload {
                 && group.getGroup().hasLag()
                 && group.getGroup().getLag() == 0) {
             logEnds = group.getPartitionsList().stream()
-                    .map(GroupPartition::getLogEndOffset)
+                    .map(GroupPartition::getLatestOffset)
                     .toList();
             return List.of();
         }

@@ -11,12 +11,14 @@ import io.millrace.v1.ConsumeRequest;
 import io.millrace.v1.ConsumeResponse;
 import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.v1.Join;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A plain stub that reads the one partition of its group's topic, and acknowledges when it is told to. */
 final class GroupReader implements StreamObserver<ConsumeResponse>, AutoCloseable {
     private final ManagedChannel channel;
     private final StreamObserver<ConsumeRequest> requests;
-    private final StringBuffer seen = new StringBuffer();
+    private final List<String> seen = new CopyOnWriteArrayList<>();
     private volatile String topic = "";
 
     /** It names no topic, so the group's spec must. */
@@ -30,7 +32,7 @@ final class GroupReader implements StreamObserver<ConsumeResponse>, AutoCloseabl
 
     /** Waits until the values that it has got, joined, are just these. */
     void awaitValues(String values) {
-        Eventually.holds(() -> assertThat(seen.toString()).isEqualTo(values));
+        Eventually.holds(() -> assertThat(String.join("", seen)).isEqualTo(values));
     }
 
     void acknowledge(long nextOffset) {
@@ -45,18 +47,18 @@ final class GroupReader implements StreamObserver<ConsumeResponse>, AutoCloseabl
             topic = response.getDelivery().getTopic();
             response.getDelivery()
                     .getRecordsList()
-                    .forEach(record -> seen.append(record.getValue().toStringUtf8()));
+                    .forEach(record -> seen.add(record.getValue().toStringUtf8()));
         }
     }
 
     @Override
     public void onError(Throwable failure) {
-        seen.append(failure);
+        seen.add(failure.toString());
     }
 
     @Override
     public void onCompleted() {
-        seen.append(" and the stream's end");
+        seen.add(" and the stream's end");
     }
 
     @Override

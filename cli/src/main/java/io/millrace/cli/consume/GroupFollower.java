@@ -14,13 +14,19 @@ import io.millrace.client.ConsumerRecord;
 import io.millrace.client.GroupConsumer;
 import io.millrace.client.MillraceClient;
 import io.millrace.client.PartitionListener;
+import io.millrace.client.Reader;
+import io.millrace.client.ReaderOptions;
+import io.millrace.client.StartPosition;
 import io.millrace.v1.AssignedPartition;
 import io.millrace.v1.Skip;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +35,8 @@ import org.jspecify.annotations.Nullable;
 final class GroupFollower implements PartitionListener {
     /** How long a signal waits for stdout to be read, and then for the commit. */
     private static final Duration SIGNAL_PATIENCE = Duration.ofSeconds(2);
+
+    private static final Duration LOOK_AHEAD_PATIENCE = Duration.ofSeconds(1);
 
     private final Console console;
     private final MillraceClient client;
@@ -40,6 +48,7 @@ final class GroupFollower implements PartitionListener {
     /** Where this member stands in its own partitions, which is ahead of what is committed. */
     private final Map<Integer, Long> own = new HashMap<>();
 
+    private final Set<Integer> held = new HashSet<>();
     private final CountDownLatch finished = new CountDownLatch(1);
     private @Nullable Receipts receipts;
     private long askedAtNanos;
@@ -76,21 +85,34 @@ final class GroupFollower implements PartitionListener {
     }
 
     @Override
+    public void onAssigned(List<AssignedPartition> partitions) {
+        partitions.forEach(partition -> held.add(partition.getPartition()));
+    }
+
+    @Override
+    public void onRevoked(List<AssignedPartition> partitions) {
+        partitions.forEach(partition -> held.remove(partition.getPartition()));
+    }
+
+    @Override
     public void onLost(List<AssignedPartition> partitions) {
-        for (AssignedPartition partition : partitions) {
-            own.remove(partition.getPartition());
-            Objects.requireNonNull(receipts).lost(partition.getPartition());
-        }
+        onRevoked(partitions);
+        partitions.forEach(this::forgetProgress);
     }
 
     @Override
     public void onSkipped(AssignedPartition partition, Skip skip) {
         if (skip.getToOffset() < skip.getFromOffset()) {
-            onLost(List.of(partition));
+            forgetProgress(partition);
         }
         boolean deleted = skip.getToOffset() > skip.getFromOffset();
         console.warn("partition " + partition.getPartition() + " goes from offset " + skip.getFromOffset() + " to "
                 + skip.getToOffset() + (deleted ? ": records were deleted unread" : ": its log was rewritten"));
+    }
+
+    private void forgetProgress(AssignedPartition partition) {
+        own.remove(partition.getPartition());
+        Objects.requireNonNull(receipts).lost(partition.getPartition());
     }
 
     private void copy(GroupConsumer consumer, Receipts printed, RecordPrinter printer, LineBuffer out) {
@@ -132,6 +154,7 @@ final class GroupFollower implements PartitionListener {
         if (window.hasEnd() && System.nanoTime() - askedAtNanos > Follower.IDLE_POLL.toNanos()) {
             try {
                 askForOffsets();
+                window.lookAhead(positions(), held, this::nextTimeMs);
             } catch (MillraceException e) {
                 // A poll says so if the group stays out of reach.
                 if (e.code() != Status.Code.UNAVAILABLE && e.code() != Status.Code.DEADLINE_EXCEEDED) {
@@ -148,6 +171,22 @@ final class GroupFollower implements PartitionListener {
                 .groups()
                 .fetchOffsets(group, topic)
                 .forEach(offset -> committed.put(offset.getPartition(), offset.getOffset()));
+    }
+
+    private OptionalLong nextTimeMs(int partition, long offset) {
+        ReaderOptions options = ReaderOptions.builder()
+                .partitions(partition)
+                .from(StartPosition.offset(offset))
+                .prefetchBytes(1)
+                .build();
+        try (Reader reader = client.reader(topic, options)) {
+            return reader.poll(LOOK_AHEAD_PATIENCE).stream()
+                    .mapToLong(ConsumerRecord::timestampMs)
+                    .findFirst();
+        } catch (MillraceException e) {
+            // The partition's owner meets the same obstacle, and passes or reports it.
+            return OptionalLong.empty();
+        }
     }
 
     private Map<Integer, Long> positions() {

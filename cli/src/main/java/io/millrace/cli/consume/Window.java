@@ -4,7 +4,9 @@ import io.millrace.v1.PartitionOffsets;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +63,28 @@ final class Window {
         }
         admitted++;
         return true;
+    }
+
+    /**
+     * Finds the partitions in which other members of a group have stopped for the time, which their offsets do not
+     * show. It looks only once this member has finished those that it {@code holds}.
+     *
+     * @param nextTimeMs gives the time of a partition's first record from an offset on, if it can
+     */
+    void lookAhead(
+            Map<Integer, Long> positions, Set<Integer> holds, BiFunction<Integer, Long, OptionalLong> nextTimeMs) {
+        List<Map.Entry<Integer, Long>> unfinished = positions.entrySet().stream()
+                .filter(at -> !isDone(at.getKey(), at.getValue()))
+                .toList();
+        if (untilMs == NO_LIMIT || unfinished.stream().anyMatch(at -> holds.contains(at.getKey()))) {
+            return;
+        }
+        for (var at : unfinished) {
+            if (nextTimeMs.apply(at.getKey(), at.getValue()).orElse(Long.MIN_VALUE) < untilMs) {
+                return;
+            }
+            pastTheTime.add(at.getKey());
+        }
     }
 
     /** Positions decide, not the last record's offset: a log may end in offsets that hold no record to read. */

@@ -3,6 +3,8 @@ package io.millrace.cli.consume;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class WindowTest {
@@ -30,6 +32,23 @@ class WindowTest {
         assertThat(window.needsEnd(100)).isTrue();
         window.endAt(Map.of(0, 9L, 1, 0L));
         assertThat(window.isDone(Map.of(0, 3L, 1, 0L))).isTrue();
+    }
+
+    @Test
+    void aPartitionInWhichAnotherMemberHasStoppedForTheTimeIsDone() {
+        Window window = new Window(Window.NO_LIMIT, 100);
+        window.endAt(Map.of(0, 9L, 1, 9L));
+        Map<Integer, Long> positions = Map.of(0, 3L, 1, 4L);
+
+        window.lookAhead(positions, Set.of(0), (_, _) -> OptionalLong.of(100));
+        assertThat(window.isDone(positions)).as("with its own unfinished").isFalse();
+        assertThat(window.admit(0, 3, 100)).isFalse();
+        window.lookAhead(positions, Set.of(0), (_, _) -> OptionalLong.of(99));
+        window.lookAhead(positions, Set.of(0), (_, _) -> OptionalLong.empty());
+        assertThat(window.isDone(positions)).isFalse();
+
+        window.lookAhead(positions, Set.of(0), (_, offset) -> OptionalLong.of(96 + offset));
+        assertThat(window.isDone(positions)).isTrue();
     }
 
     @Test

@@ -52,7 +52,11 @@ record GroupPlanner(Installation installation) {
             return new Report(Verdict.HALTED);
         }
         Optional<Step> outage = now.coverage().outage().map(why -> new Report(unavailable(why)));
-        if (!now.coverage().listed()) {
+        // A tie goes to the owner, so a rival that won it by name would take the group and run its own reset.
+        boolean mayHaveUnseenOwner = claimants.size() > 1
+                && now.sighting().isEmpty()
+                && !now.coverage().knowsOwners();
+        if (!now.coverage().listed() || mayHaveUnseenOwner) {
             return outage.orElseGet(Wait::new);
         }
         String ownerUid = now.sighting().map(group -> group.owner().getUid()).orElse("");

@@ -22,6 +22,7 @@ final class Sightings {
     private final Set<String> touched = new HashSet<>();
 
     private boolean listed;
+    private boolean knowsOwners;
     private @Nullable Long troubleSinceMs;
     private @Nullable String outage;
 
@@ -45,9 +46,10 @@ final class Sightings {
      * How far the sightings can be trusted.
      *
      * @param listed whether a broker has answered yet
+     * @param knowsOwners whether a listing has been complete yet, so that a group without a sighting has no owner
      * @param outage why listings have long been incomplete
      */
-    record Coverage(boolean listed, Optional<String> outage) {}
+    record Coverage(boolean listed, boolean knowsOwners, Optional<String> outage) {}
 
     synchronized Optional<Sighting> of(String name) {
         return Optional.ofNullable(byName.get(name));
@@ -58,7 +60,7 @@ final class Sightings {
     }
 
     synchronized Coverage coverage() {
-        return new Coverage(listed, Optional.ofNullable(outage));
+        return new Coverage(listed, knowsOwners, Optional.ofNullable(outage));
     }
 
     synchronized void listingBegins() {
@@ -68,6 +70,7 @@ final class Sightings {
     /** Takes a listing, and returns the names of the groups that have changed. {@code incomplete} is empty or why. */
     synchronized Set<String> listed(List<ListedGroup> groups, String incomplete, long nowMs) {
         listed = true;
+        knowsOwners |= incomplete.isEmpty();
         return take(groups, incomplete, nowMs);
     }
 

@@ -85,6 +85,15 @@ class GroupPlannerTest {
     }
 
     @Test
+    void aNewOperatorSettlesNoTieWhileTheOwnersCoordinatorIsAway() {
+        sightings.listed(List.of(), "no leader", 0);
+        assertThat(plan(bound("a", 0, ""), bound("b", 0, ""))).isEqualTo("Wait");
+        assertThat(plan(bound("a", 0, ""))).as("without a rival").isEqualTo("Claim");
+        list(listed("b", 1, 0));
+        assertThat(plan(bound("a", 0, ""), bound("b", 0, ""))).isEqualTo("Conflict");
+    }
+
+    @Test
     void anOwnerThatTheWatchLacksKeepsTheGroupUntilItIsReleased() {
         list(listed("unseen", 1, 0));
         assertThat(plan(bound("a", 0, ""))).isEqualTo("Pending");

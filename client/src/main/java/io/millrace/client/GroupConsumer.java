@@ -51,9 +51,9 @@ public final class GroupConsumer implements AutoCloseable {
         this.maxPollRecords = options.maxPollRecords;
         this.onClosed = onClosed;
         Join join = options.join.toBuilder().setGroup(group).build();
-        membership = new Membership(calls, join, options.reading.retryTimeoutNanos, wakeUps::release);
+        membership = new Membership(calls, join, options.reading.retryTimeoutNanos, this::wake);
         commits = new Commits(calls, group, membership);
-        feed = new GroupFeed(membership, new GroupFetcher(calls, options.reading, wakeUps::release), options.listener);
+        feed = new GroupFeed(membership, new GroupFetcher(calls, options.reading, this::wake), options.listener);
         membership.start();
     }
 
@@ -162,7 +162,7 @@ public final class GroupConsumer implements AutoCloseable {
     public void close(Duration timeout) {
         closeTimeoutNanos = Nanos.of(timeout);
         closed = true;
-        wakeUps.release();
+        wake();
         if (!polling.isHeldByCurrentThread()) {
             leave();
         }
@@ -197,6 +197,13 @@ public final class GroupConsumer implements AutoCloseable {
                 }
                 sleepUntil(Math.min(deadline, nextAt));
             }
+        }
+    }
+
+    /** A consumer that never waits takes no permits, and a semaphore throws when they overflow. */
+    private void wake() {
+        if (wakeUps.availablePermits() == 0) {
+            wakeUps.release();
         }
     }
 

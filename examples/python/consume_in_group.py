@@ -19,7 +19,12 @@ def consume(groups: GroupServiceStub, join: Join) -> None:
             if got.HasField("skip"):
                 print(got.skip.cause.message, file=sys.stderr)
             for record in got.records:
-                print(record.offset, record.key.decode(), record.value.decode(), flush=True)
+                print(
+                    record.offset,
+                    record.key.decode(errors="replace"),
+                    record.value.decode(errors="replace"),
+                    flush=True,
+                )
             if got.records:  # Only now that they are handled.
                 ack = Ack(topic=got.topic, partition=got.partition, next_offset=got.next_offset, epoch=got.epoch)
                 requests.put(ConsumeRequest(ack=ack))

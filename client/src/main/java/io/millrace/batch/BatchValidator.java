@@ -1,12 +1,12 @@
 package io.millrace.batch;
 
-import io.millrace.v1.ErrorReason;
 import static io.millrace.batch.RecordBatch.corrupt;
 import static io.millrace.batch.RecordBatch.tooLarge;
 
 import com.google.protobuf.UnsafeByteOperations;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
+import io.millrace.v1.ErrorReason;
 
 /** Decides whether a producer's batch may be stored: whatever passes, every reader can decode. */
 public final class BatchValidator {

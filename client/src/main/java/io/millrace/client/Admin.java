@@ -1,6 +1,5 @@
 package io.millrace.client;
 
-import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.api.MillraceException;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.AdminServiceGrpc.AdminServiceBlockingStub;
@@ -17,6 +16,7 @@ import io.millrace.v1.DescribeTopicRequest;
 import io.millrace.v1.DescribeTopicResponse;
 import io.millrace.v1.DrainBrokerRequest;
 import io.millrace.v1.ElectLeaderRequest;
+import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.v1.ListTopicsRequest;
 import io.millrace.v1.ListTopicsResponse;
 import io.millrace.v1.RecoverClusterRequest;

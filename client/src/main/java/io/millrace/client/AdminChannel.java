@@ -1,9 +1,5 @@
 package io.millrace.client;
 
-import io.millrace.v1.GroupServiceGrpc;
-import java.util.function.Function;
-import io.grpc.stub.AbstractBlockingStub;
-import io.grpc.StatusRuntimeException;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
 import io.grpc.ClientCall;
@@ -11,16 +7,20 @@ import io.grpc.Deadline;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.stub.AbstractBlockingStub;
 import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
 import io.millrace.client.Calls.Repeat;
 import io.millrace.v1.AdminServiceGrpc;
+import io.millrace.v1.GroupServiceGrpc;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Lets a generated stub make its unary calls through {@link Calls}, so that they outlive the bootstrap broker. */

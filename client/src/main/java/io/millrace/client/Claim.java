@@ -14,7 +14,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Claim {
     /** An offset to commit. A later mark has a higher number, and one without metadata keeps what is stored. */
-    record Mark(long number, long offset, int leaderEpoch, @Nullable String metadata) {}
+    record Mark(
+            long number,
+            long offset,
+            int leaderEpoch,
+            @Nullable String metadata) {}
 
     final Claims owner;
     final AssignedPartition assigned;
@@ -114,9 +118,7 @@ final class Claim {
     /** One Ack is in flight at a time, so that a Committed tells which one is durable. */
     boolean hasRequest() {
         return !ended
-                && (isStored()
-                        ? revoking && !inUse && !released && isDrained()
-                        : sent.number() == stored.number());
+                && (isStored() ? revoking && !inUse && !released && isDrained() : sent.number() == stored.number());
     }
 
     ConsumeRequest takeRequest() {

@@ -41,7 +41,8 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
     private long heardAt;
     private @Nullable End end;
 
-    private FetchStream(Connection connection, int partitionCount, int prefetchBytes, boolean parksWhenFull, Runnable wakeReader) {
+    private FetchStream(
+            Connection connection, int partitionCount, int prefetchBytes, boolean parksWhenFull, Runnable wakeReader) {
         this.socket = connection.socket();
         this.call = connection.newStream(METHOD);
         this.partitionCount = partitionCount;
@@ -50,8 +51,14 @@ final class FetchStream extends ClientCall.Listener<FetchResponse> {
         this.wakeReader = wakeReader;
     }
 
-    static FetchStream open(Connection connection, FetchStreamRequest request, int prefetchBytes, boolean parksWhenFull, Runnable wakeReader) {
-        FetchStream stream = new FetchStream(connection, request.getCursorsCount(), prefetchBytes, parksWhenFull, wakeReader);
+    static FetchStream open(
+            Connection connection,
+            FetchStreamRequest request,
+            int prefetchBytes,
+            boolean parksWhenFull,
+            Runnable wakeReader) {
+        FetchStream stream =
+                new FetchStream(connection, request.getCursorsCount(), prefetchBytes, parksWhenFull, wakeReader);
         stream.call.start(stream, new Metadata());
         stream.call.sendMessage(request);
         stream.call.halfClose();

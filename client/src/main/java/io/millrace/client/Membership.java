@@ -272,8 +272,10 @@ final class Membership {
             return null;
         }
         List<Connection> ways = brokers.candidates(turn);
-        Connection way =
-                ways.stream().filter(each -> !each.equals(failedWay)).findFirst().orElse(ways.get(0));
+        Connection way = ways.stream()
+                .filter(each -> !each.equals(failedWay))
+                .findFirst()
+                .orElse(ways.get(0));
         MemberStream opened = new MemberStream(this, way, now);
         stream = opened;
         Join request =

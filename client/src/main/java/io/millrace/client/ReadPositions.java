@@ -106,8 +106,8 @@ final class ReadPositions {
 
     /** Follows exactly these partitions, and returns whether that is a change. */
     boolean replace(List<Partition> all) {
-        boolean isSame =
-                all.size() == partitions.size() && all.stream().allMatch(each -> each.equals(partitions.get(each.index)));
+        boolean isSame = all.size() == partitions.size()
+                && all.stream().allMatch(each -> each.equals(partitions.get(each.index)));
         partitions.clear();
         all.forEach(this::put);
         return !isSame;

@@ -86,7 +86,8 @@ public final class Controller {
         fencing = new Fencing(clock, environment.settings().rebuildAfterMs(), image);
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
-        topics = new TopicChanges(clock, environment.random(), environment.settings().internalTopics());
+        topics = new TopicChanges(
+                clock, environment.random(), environment.settings().internalTopics());
         long term = environment.random().nextLong() | 1;
         commits = new CommitQueue(environment.loop(), environment.storeWorker(), store, image, term, new Publisher());
         upkeep = new Upkeep(environment.loop(), clock, commits, fencing, sessions);

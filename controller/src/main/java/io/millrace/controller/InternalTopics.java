@@ -21,7 +21,8 @@ final class InternalTopics {
     static TopicSpec specOf(String name) {
         if (!name.equals(TopicNames.CONSUMER_OFFSETS)) {
             throw new MillraceException(
-                    ErrorReason.ERROR_REASON_NOT_SUPPORTED, "the controller knows no internal topic " + Text.quote(name));
+                    ErrorReason.ERROR_REASON_NOT_SUPPORTED,
+                    "the controller knows no internal topic " + Text.quote(name));
         }
         return TopicSpec.newBuilder()
                 .setPartitions(24)

@@ -49,7 +49,10 @@ final class TopicChanges {
         TopicSpec spec = TopicImage.overlay(InternalTopics.specOf(name), internalTopics);
         return image.findLive(name) != null
                 ? Decision.of(List.of())
-                : create(image, fresh(image, name, spec, Placement.usableBrokers(image).size()), false);
+                : create(
+                        image,
+                        fresh(image, name, spec, Placement.usableBrokers(image).size()),
+                        false);
     }
 
     Decision apply(ClusterImage image, ApplyTopicRequest request) {
@@ -247,7 +250,8 @@ final class TopicChanges {
     }
 
     private static TopicChange.Builder report(TopicSpec before, TopicSpec after) {
-        TopicChange.Builder report = TopicChange.newBuilder().addAllChanges(SpecFields.changes(SpecFields.of(before), SpecFields.of(after)));
+        TopicChange.Builder report =
+                TopicChange.newBuilder().addAllChanges(SpecFields.changes(SpecFields.of(before), SpecFields.of(after)));
         if (after.getPartitions() > before.getPartitions()) {
             report.addWarnings("growing from " + before.getPartitions() + " to " + after.getPartitions()
                     + " partitions maps keys to other partitions, so a key's new records may be read before its"

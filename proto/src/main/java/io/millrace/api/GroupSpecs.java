@@ -134,7 +134,8 @@ public final class GroupSpecs {
     /** Returns the settings by their names in the resource, in its order, with "" for one that is not set. */
     public static Map<String, String> fieldsOf(GroupSpec spec) {
         Map<String, String> fields = new LinkedHashMap<>();
-        fields.put("topics", spec.getTopicsCount() == 0 ? "" : spec.getTopicsList().toString());
+        fields.put(
+                "topics", spec.getTopicsCount() == 0 ? "" : spec.getTopicsList().toString());
         fields.put("mode", spell(spec.getMode()));
         fields.put("assignor", spell(spec.getAssignor()));
         fields.put("startFrom", spell(spec.getStartFrom()));

@@ -56,7 +56,8 @@ public final class TopicNames {
         if (isReserved(name)) {
             throw new MillraceException(
                             ErrorReason.ERROR_REASON_TOPIC_INTERNAL,
-                            "topic " + Text.quote(name) + " is Millrace's own; it can only be described, or given other replicas")
+                            "topic " + Text.quote(name)
+                                    + " is Millrace's own; it can only be described, or given other replicas")
                     .with("topic", name);
         }
     }

@@ -44,7 +44,9 @@ final class Announcements {
     }
 
     void sendCommits() {
-        commits.values().forEach(commit -> outlet.send(ConsumeResponse.newBuilder().setCommitted(commit).build()));
+        commits.values()
+                .forEach(commit -> outlet.send(
+                        ConsumeResponse.newBuilder().setCommitted(commit).build()));
         commits.clear();
     }
 

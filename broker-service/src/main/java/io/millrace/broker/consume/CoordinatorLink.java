@@ -105,7 +105,9 @@ final class CoordinatorLink {
                 .setTopicId(lane.partition.topicId())
                 .setPartition(lane.partition.index())
                 .setKeepsMetadata(lane.metadata == null)
-                .setOffset(offset.setMetadata(Objects.requireNonNullElse(lane.metadata, "")).setGrantEpoch(lane.epoch).setSequence(++sequence))
+                .setOffset(offset.setMetadata(Objects.requireNonNullElse(lane.metadata, ""))
+                        .setGrantEpoch(lane.epoch)
+                        .setSequence(++sequence))
                 .build();
         Commit replaced = commits.put(lane.partition, new Commit(message, stored));
         if (replaced != null) {
@@ -158,7 +160,9 @@ final class CoordinatorLink {
     private void sendUpdate() {
         sentAtMs = shared.nowMs();
         MemberUpdate.Builder update = update();
-        List<Grant> released = releases.stream().filter(grant -> !commits.containsKey(TopicPartition.of(grant))).toList();
+        List<Grant> released = releases.stream()
+                .filter(grant -> !commits.containsKey(TopicPartition.of(grant)))
+                .toList();
         released.forEach(releases::remove);
         while (!commits.isEmpty() && sent.size() < MAX_COMMITS) {
             sent.add(Invariant.present(commits.pollFirstEntry(), "commit").getValue());
@@ -221,7 +225,9 @@ final class CoordinatorLink {
         }
         long askedAtMs = shared.nowMs();
         shared.then(
-                () -> shared.core().groupCalls().ask(GroupCall.newBuilder().setGroup(join.getGroup()).setMember(update)),
+                () -> shared.core()
+                        .groupCalls()
+                        .ask(GroupCall.newBuilder().setGroup(join.getGroup()).setMember(update)),
                 answer -> {
                     if (!over) {
                         hear(answer.getMember(), askedAtMs, answered);
@@ -250,7 +256,9 @@ final class CoordinatorLink {
         if (!over) {
             over = true;
             listener.over(failure);
-            Stream.concat(sent.stream(), commits.values().stream()).toList().forEach(each -> each.stored().accept(false));
+            Stream.concat(sent.stream(), commits.values().stream())
+                    .toList()
+                    .forEach(each -> each.stored().accept(false));
         }
     }
 }

@@ -105,6 +105,7 @@ final class Feeder {
         boolean idle = true;
         // A jump would make the Acks that are still to come mean something else.
         boolean awaitsDrain;
+
         @Nullable
         PartitionCursor cursor;
 
@@ -154,12 +155,14 @@ final class Feeder {
 
         private PartitionCursor open() {
             if (cursor == null) {
-                Cursor.Builder at = Cursor.newBuilder().setPartition(lane.partition.index()).setOffset(lane.position());
+                Cursor.Builder at =
+                        Cursor.newBuilder().setPartition(lane.partition.index()).setOffset(lane.position());
                 StoredOffset.Builder progress = lane.progress();
                 if (progress.hasLeaderEpoch()) {
                     at.setLeaderEpoch(progress.getLeaderEpoch());
                 }
-                cursor = reads.open(reads.topic(lane.topic, lane.partition.topicId()), List.of(at.build()), join.getRack())
+                cursor = reads.open(
+                                reads.topic(lane.topic, lane.partition.topicId()), List.of(at.build()), join.getRack())
                         .getFirst();
             }
             return cursor;
@@ -247,7 +250,8 @@ final class Feeder {
                 case ERROR_REASON_OFFSET_OUT_OF_RANGE, ERROR_REASON_LOG_DIVERGED -> jump(why);
                 default -> {
                     if (why.code() == Status.Code.INTERNAL
-                            || (why.code() == Status.Code.DATA_LOSS && !why.metadata().containsKey("repairing"))) {
+                            || (why.code() == Status.Code.DATA_LOSS
+                                    && !why.metadata().containsKey("repairing"))) {
                         stream.fail(why);
                     } else {
                         shared.loop().schedule(RETRY_MS, this::woken);
@@ -281,7 +285,8 @@ final class Feeder {
             cursor = null;
             lane.moveTo(to);
             lane.track.delivered(to);
-            Skip.Builder skip = Skip.newBuilder().setFromOffset(from).setToOffset(to).setCause(why.toError());
+            Skip.Builder skip =
+                    Skip.newBuilder().setFromOffset(from).setToOffset(to).setCause(why.toError());
             long logEnd = Long.parseLong(why.metadata().getOrDefault("high_watermark", Long.toString(to)));
             stream.deliver(head(to, logEnd).setSkip(skip).build(), ByteBuffer.allocate(0));
             lanes.commit(lane, lane.progress());

@@ -69,10 +69,11 @@ final class JoinedStream implements CoordinatorLink.Listener, Feeder.Fed {
         switch (request.getKindCase()) {
             case ACK -> lanes.acknowledge(request.getAck());
             case RELEASE -> lanes.release(request.getRelease());
-            case PING -> announcements.pong(Pong.newBuilder()
-                    .setId(request.getPing().getId())
-                    .setLeaseMs(Math.min(link.leaseMs(), lanes.settings().getSessionTimeoutMs()))
-                    .build());
+            case PING ->
+                announcements.pong(Pong.newBuilder()
+                        .setId(request.getPing().getId())
+                        .setLeaseMs(Math.min(link.leaseMs(), lanes.settings().getSessionTimeoutMs()))
+                        .build());
             case JOIN ->
                 throw GroupErrors.of(
                         ErrorReason.ERROR_REASON_ALREADY_JOINED,
@@ -182,7 +183,9 @@ final class JoinedStream implements CoordinatorLink.Listener, Feeder.Fed {
         feeder.pump();
         if (stopByMs != Long.MAX_VALUE && (lanes.areDrained() || shared.nowMs() >= stopByMs)) {
             // A direct member may be in the middle of its records, so it keeps them until it is back.
-            end(LocalState.notServing(), join.getDirect() ? MemberEnd.MEMBER_END_UNSPECIFIED : MemberEnd.MEMBER_END_CLOSED);
+            end(
+                    LocalState.notServing(),
+                    join.getDirect() ? MemberEnd.MEMBER_END_UNSPECIFIED : MemberEnd.MEMBER_END_CLOSED);
         }
     }
 

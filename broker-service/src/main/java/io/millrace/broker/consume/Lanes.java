@@ -116,9 +116,12 @@ final class Lanes {
             }
         }
         // Revocations first: a topic that was created again has the name of one that is being revoked.
-        next.getGrantsList().stream().filter(each -> each.getGrant().getRevoking()).forEach(this::revoke);
         next.getGrantsList().stream()
-                .filter(each -> !each.getGrant().getRevoking() && !each.getTopic().isEmpty())
+                .filter(each -> each.getGrant().getRevoking())
+                .forEach(this::revoke);
+        next.getGrantsList().stream()
+                .filter(each ->
+                        !each.getGrant().getRevoking() && !each.getTopic().isEmpty())
                 .filter(each -> !lanes.containsKey(TopicPartition.of(each.getGrant())))
                 .forEach(this::open);
         announcements.assignmentChanged();
@@ -195,7 +198,8 @@ final class Lanes {
     void tick() {
         long nowMs = shared.nowMs();
         for (Lane lane : List.copyOf(revoking)) {
-            if (isIdleSince(lane.revokedAtMs, nowMs) || nowMs - lane.revokedAtMs >= settings().getProcessingTimeoutMs()) {
+            if (isIdleSince(lane.revokedAtMs, nowMs)
+                    || nowMs - lane.revokedAtMs >= settings().getProcessingTimeoutMs()) {
                 letGo(lane);
             }
         }
@@ -236,14 +240,16 @@ final class Lanes {
         }
         Reads reads = shared.core().reads();
         shared.then(
-                () -> reads.freshness().attempt(() -> reads.offsets(
-                        reads.topic(lane.topic, lane.partition.topicId()),
-                        List.of(lane.partition.index()),
-                        OptionalLong.empty())),
+                () -> reads.freshness()
+                        .attempt(() -> reads.offsets(
+                                reads.topic(lane.topic, lane.partition.topicId()),
+                                List.of(lane.partition.index()),
+                                OptionalLong.empty())),
                 found -> {
                     PartitionOffsets ends = found.getFirst();
                     StoredOffset start = StoredOffset.newBuilder()
-                            .setOffset(position == LogPosition.LOG_POSITION_LATEST ? ends.getLatest() : ends.getEarliest())
+                            .setOffset(
+                                    position == LogPosition.LOG_POSITION_LATEST ? ends.getLatest() : ends.getEarliest())
                             .build();
                     if (!lane.closed) {
                         commit(lane, start.toBuilder(), stored -> {

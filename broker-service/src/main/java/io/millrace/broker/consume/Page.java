@@ -17,7 +17,10 @@ record Page(
         ByteBuffer encoded, int records, long lastOffset, long nextOffset, int epoch, int storedBytes, long logEnd) {
     static Page of(PartitionCursor.Chunk chunk, long offset, int maxRecords, int maxBytes) {
         PlainRecords records = new PlainRecords(
-                Delivery.RECORDS_FIELD_NUMBER, maxRecords, maxBytes, chunk.batches().remaining());
+                Delivery.RECORDS_FIELD_NUMBER,
+                maxRecords,
+                maxBytes,
+                chunk.batches().remaining());
         long next = offset;
         int epoch = -1;
         long storedBytes = 0;
@@ -37,6 +40,12 @@ record Page(
             }
         }
         return new Page(
-                records.encoded(), records.count(), records.lastOffset(), next, epoch, (int) storedBytes, chunk.highWatermark());
+                records.encoded(),
+                records.count(),
+                records.lastOffset(),
+                next,
+                epoch,
+                (int) storedBytes,
+                chunk.highWatermark());
     }
 }

@@ -48,7 +48,8 @@ final class AssignedProtocol {
         long epoch = group.head().getEpoch() + 1;
         draft.putHead(name, head -> head.setEpoch(epoch));
         long rank = replaced.isEmpty() ? epoch : replaced.getFirst().profile().getRank();
-        draft.put(new GroupRecord.Profile(name, id, profile.toBuilder().setRank(rank).build()));
+        draft.put(new GroupRecord.Profile(
+                name, id, profile.toBuilder().setRank(rank).build()));
         if (!replaced.isEmpty()) {
             MemberShare inherited = MemberShare.newBuilder()
                     .addAllTarget(replaced.getFirst().share().getTargetList())
@@ -76,8 +77,11 @@ final class AssignedProtocol {
 
     /** Returns whether each offset is stored, now or by an earlier attempt. */
     static List<Boolean> commit(Draft draft, String name, Member member, List<MemberCommit> commits) {
-        if (commits.stream().anyMatch(commit -> draft.group(name).wouldGrowBy(
-                new TopicPartition(commit.getTopicId(), commit.getPartition()), commit.getOffset().getMetadata()))) {
+        if (commits.stream()
+                .anyMatch(commit -> draft.group(name)
+                        .wouldGrowBy(
+                                new TopicPartition(commit.getTopicId(), commit.getPartition()),
+                                commit.getOffset().getMetadata()))) {
             draft.requireRoom(name);
         }
         List<Boolean> stored = new ArrayList<>();
@@ -156,7 +160,8 @@ final class AssignedProtocol {
         if (end != MemberEnd.MEMBER_END_CLOSED || member.join().getInstanceId().isEmpty()) {
             remove(draft, name, id);
         } else if (!member.share().getAway()) {
-            draft.put(new GroupRecord.Share(name, id, member.share().toBuilder().setAway(true).build()));
+            draft.put(new GroupRecord.Share(
+                    name, id, member.share().toBuilder().setAway(true).build()));
             draft.unsettle(name, Draft.Change.PROGRESS);
         }
     }
@@ -186,7 +191,11 @@ final class AssignedProtocol {
     private static void replaceGrants(Draft draft, String name, Member member, List<Grant> grants) {
         long epoch = draft.group(name).head().getEpoch() + 1;
         draft.putHead(name, head -> head.setEpoch(epoch));
-        MemberShare share = member.share().toBuilder().setEpoch(epoch).clearGrants().addAllGrants(grants).build();
+        MemberShare share = member.share().toBuilder()
+                .setEpoch(epoch)
+                .clearGrants()
+                .addAllGrants(grants)
+                .build();
         draft.put(new GroupRecord.Share(name, member.id(), share));
         draft.unsettle(name, Draft.Change.PROGRESS);
     }
@@ -202,14 +211,17 @@ final class AssignedProtocol {
         return instanceId.isEmpty()
                 ? Optional.empty()
                 : group.profiles().entrySet().stream()
-                        .filter(entry -> entry.getValue().getJoin().getInstanceId().equals(instanceId))
+                        .filter(entry ->
+                                entry.getValue().getJoin().getInstanceId().equals(instanceId))
                         .map(Map.Entry::getKey)
                         .findFirst();
     }
 
     private static void checkTopics(GroupImage group, Join join) {
         Set<String> allowed = Set.copyOf(group.spec().getTopicsList());
-        if (allowed.isEmpty() && join.getTopicsCount() == 0 && join.getTopicPattern().isEmpty()) {
+        if (allowed.isEmpty()
+                && join.getTopicsCount() == 0
+                && join.getTopicPattern().isEmpty()) {
             throw MillraceException.invalidField(
                     "topics",
                     "is empty, and group " + Text.quote(group.name()) + " has none in its settings; name a topic");

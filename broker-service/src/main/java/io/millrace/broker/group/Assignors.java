@@ -68,10 +68,14 @@ final class Assignors {
     }
 
     private static int[] readersOf(String topic, List<Claim> members) {
-        return IntStream.range(0, members.size()).filter(i -> members.get(i).topics().contains(topic)).toArray();
+        return IntStream.range(0, members.size())
+                .filter(i -> members.get(i).topics().contains(topic))
+                .toArray();
     }
 
     private static List<SortedSet<TopicPartition>> nothingFor(List<Claim> members) {
-        return Stream.<SortedSet<TopicPartition>>generate(TreeSet::new).limit(members.size()).toList();
+        return Stream.<SortedSet<TopicPartition>>generate(TreeSet::new)
+                .limit(members.size())
+                .toList();
     }
 }

@@ -70,7 +70,10 @@ final class Catalog {
 
     /** The ids of those of the topics that exist. */
     List<String> idsOf(List<String> names) {
-        return names.stream().filter(image.liveIds()::containsKey).map(name -> image.requireLive(name, "").id()).toList();
+        return names.stream()
+                .filter(image.liveIds()::containsKey)
+                .map(name -> image.requireLive(name, "").id())
+                .toList();
     }
 
     /** The ids of the topics that a member reads, in the order of their names. */
@@ -93,7 +96,9 @@ final class Catalog {
         }
         return idsByPattern.computeIfAbsent(pattern, _ -> {
             Predicate<String> matches = TopicPatterns.compile(pattern);
-            return partitionsById.keySet().stream().filter(id -> matches.test(nameOf(id))).toList();
+            return partitionsById.keySet().stream()
+                    .filter(id -> matches.test(nameOf(id)))
+                    .toList();
         });
     }
 }

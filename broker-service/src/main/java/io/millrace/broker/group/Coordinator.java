@@ -67,7 +67,8 @@ final class Coordinator implements GroupLog.Listener {
         GroupAnswer.Builder answer = GroupAnswer.newBuilder();
         String group = call.getGroup();
         return switch (call.getKindCase()) {
-            case MEMBER -> sessions.update(call.getId(), group, call.getMember()).thenApply(answer::setMember);
+            case MEMBER ->
+                sessions.update(call.getId(), group, call.getMember()).thenApply(answer::setMember);
             case COMMIT -> commit(call).thenApply(_ -> answer);
             case FETCH ->
                 log.submit(
@@ -80,11 +81,17 @@ final class Coordinator implements GroupLog.Listener {
                 resets.run(new Resets.Order(call.getId(), call.getReset(), List.of(), 0))
                         .thenApply(result -> answer.setReset(result.orElseThrow()));
             case PAUSE ->
-                change(call, draft -> GroupChanges.pause(draft, group, call.getPause().getPaused()))
+                change(
+                                call,
+                                draft -> GroupChanges.pause(
+                                        draft, group, call.getPause().getPaused()))
                         .thenApply(_ -> answer.setPaused(summary(log.image().group(group))));
             case APPLY -> apply(call).thenApply(answer::setApplied);
-            case DELETE -> change(call, draft -> GroupChanges.delete(draft, group)).thenApply(_ -> answer);
-            case RELEASE -> change(call, draft -> GroupChanges.release(draft, call.getRelease())).thenApply(_ -> answer);
+            case DELETE ->
+                change(call, draft -> GroupChanges.delete(draft, group)).thenApply(_ -> answer);
+            case RELEASE ->
+                change(call, draft -> GroupChanges.release(draft, call.getRelease()))
+                        .thenApply(_ -> answer);
             case KIND_NOT_SET ->
                 CompletableFuture.failedFuture(new MillraceException(
                         ErrorReason.ERROR_REASON_NOT_SUPPORTED, "the coordinator does not know this kind of request"));
@@ -153,10 +160,12 @@ final class Coordinator implements GroupLog.Listener {
 
     /** The caller may just have created the topic, or read it in an epoch that this broker has yet to hear of. */
     private CompletableFuture<?> commit(GroupCall call) {
-        Supplier<CompletableFuture<Boolean>> attempt = () -> change(call, draft -> GroupChanges.commit(draft, call.getCommit()));
-        return attempt.get().exceptionallyCompose(failure -> shared.logEnds.mayBeStale(GrpcErrors.fromThrowable(failure))
-                ? shared.logEnds.catchUp().thenComposeAsync(_ -> attempt.get(), shared.loop)
-                : CompletableFuture.failedFuture(failure));
+        Supplier<CompletableFuture<Boolean>> attempt =
+                () -> change(call, draft -> GroupChanges.commit(draft, call.getCommit()));
+        return attempt.get()
+                .exceptionallyCompose(failure -> shared.logEnds.mayBeStale(GrpcErrors.fromThrowable(failure))
+                        ? shared.logEnds.catchUp().thenComposeAsync(_ -> attempt.get(), shared.loop)
+                        : CompletableFuture.failedFuture(failure));
     }
 
     private CompletableFuture<Boolean> change(GroupCall call, Consumer<Draft> change) {
@@ -182,7 +191,8 @@ final class Coordinator implements GroupLog.Listener {
     private CompletableFuture<ListClaimedGroupsResponse> list(GroupListing listing) {
         return log.submit(GroupLog.Proof.NONE, _ -> true).thenCompose(_ -> {
             List<GroupImage> page = log.image().groups().tailMap(listing.getAfter(), false).values().stream()
-                    .filter(group -> !listing.getOnlyClaimed() || group.settings().hasOwner())
+                    .filter(group ->
+                            !listing.getOnlyClaimed() || group.settings().hasOwner())
                     .limit(listing.getCount())
                     .toList();
             return survey.recent().thenApply(lags -> {
@@ -190,7 +200,9 @@ final class Coordinator implements GroupLog.Listener {
                 for (GroupImage group : page) {
                     Group.Builder summary = summary(group).clearSpec();
                     Optional.ofNullable(lags.get(group.name())).ifPresent(summary::setLag);
-                    response.addGroupsBuilder().setGroup(summary).setOwner(group.settings().getOwner());
+                    response.addGroupsBuilder()
+                            .setGroup(summary)
+                            .setOwner(group.settings().getOwner());
                 }
                 return response.build();
             });
@@ -203,7 +215,8 @@ final class Coordinator implements GroupLog.Listener {
         ApplyGroupResponse.Builder response = ApplyGroupResponse.newBuilder();
         return log.submit(application.getDryRun() ? 0 : call.getId(), GroupLog.Proof.WRITE, (draft, isRepeat) -> {
                     GroupImage before = draft.group(name);
-                    GroupSettings settings = isRepeat ? before.settings() : GroupChanges.apply(draft, name, application);
+                    GroupSettings settings =
+                            isRepeat ? before.settings() : GroupChanges.apply(draft, name, application);
                     response.setCreated(!before.exists());
                     if (before.exists()) {
                         response.addAllChanges(SpecFields.changes(
@@ -220,7 +233,8 @@ final class Coordinator implements GroupLog.Listener {
 
     private CompletableFuture<Optional<ResetGroupResponse>> numberedReset(GroupCall call) {
         GroupSpec spec = call.getApply().getSpec();
-        if (spec.getReset().getNumber() <= log.image().group(call.getGroup()).head().getResetNumber()) {
+        if (spec.getReset().getNumber()
+                <= log.image().group(call.getGroup()).head().getResetNumber()) {
             return CompletableFuture.completedFuture(Optional.empty());
         }
         ResetGroupRequest request = ResetGroupRequest.newBuilder()
@@ -228,7 +242,8 @@ final class Coordinator implements GroupLog.Listener {
                 .setTarget(spec.getReset().getTarget())
                 .setDryRun(call.getApply().getDryRun())
                 .build();
-        return resets.run(new Resets.Order(0, request, spec.getTopicsList(), spec.getReset().getNumber()));
+        return resets.run(new Resets.Order(
+                0, request, spec.getTopicsList(), spec.getReset().getNumber()));
     }
 
     private Group.Builder summary(GroupImage group) {

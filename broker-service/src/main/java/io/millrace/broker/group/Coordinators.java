@@ -54,7 +54,10 @@ public final class Coordinators {
     public Coordinators(Environment environment, Replicas replicas, LogEnds logEnds) {
         shared = new Shared(environment, replicas, logEnds);
         survey = new LagSurvey(
-                shared, () -> running.values().stream().flatMap(each -> each.groups().stream()).toList());
+                shared,
+                () -> running.values().stream()
+                        .flatMap(each -> each.groups().stream())
+                        .toList());
         replicas.subscribe(_ -> shared.loop.execute(this::startTicking));
     }
 
@@ -129,7 +132,9 @@ public final class Coordinators {
             known.close();
         }
         LocalTopic topic = topic();
-        Replica replica = topic == null ? null : shared.replicas.state().findReplica(topic.image().id(), partition);
+        Replica replica = topic == null
+                ? null
+                : shared.replicas.state().findReplica(topic.image().id(), partition);
         HighWatermark term = replica == null ? null : replica.highWatermark();
         if (replica == null || term == null || !term.isLeader() || !term.isOpen()) {
             return null;

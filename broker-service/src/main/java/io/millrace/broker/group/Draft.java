@@ -64,7 +64,8 @@ final class Draft {
     }
 
     void putHead(String group, UnaryOperator<GroupHead.Builder> change) {
-        put(new GroupRecord.Head(group, change.apply(group(group).head().toBuilder()).build()));
+        put(new GroupRecord.Head(
+                group, change.apply(group(group).head().toBuilder()).build()));
     }
 
     /** Restarts the time after which an empty group expires. */

@@ -26,17 +26,22 @@ final class GroupChanges {
         }
         List<GroupRecord> records = new ArrayList<>();
         for (CommittedOffset wanted : request.getOffsetsList()) {
-            TopicPartition partition = draft.catalog.require(wanted.getTopic(), wanted.getTopicId(), wanted.getPartition());
+            TopicPartition partition =
+                    draft.catalog.require(wanted.getTopic(), wanted.getTopicId(), wanted.getPartition());
             StoredOffset.Builder offset = StoredOffset.newBuilder()
                     .setOffset(wanted.getOffset())
                     .setMetadata(wanted.getMetadata())
                     .setCommittedAtMs(draft.nowMs);
             if (wanted.hasLeaderEpoch()) {
-                if (!draft.catalog.image().topic(partition.topicId()).hasHadEpoch(partition.index(), wanted.getLeaderEpoch())) {
+                if (!draft.catalog
+                        .image()
+                        .topic(partition.topicId())
+                        .hasHadEpoch(partition.index(), wanted.getLeaderEpoch())) {
                     throw MillraceException.invalidField(
                             "leader_epoch",
                             "is " + wanted.getLeaderEpoch() + ", which partition " + partition.index() + " of topic "
-                                    + Text.quote(wanted.getTopic()) + " has not had; send the one that came with the offset");
+                                    + Text.quote(wanted.getTopic())
+                                    + " has not had; send the one that came with the offset");
                 }
                 offset.setLeaderEpoch(wanted.getLeaderEpoch());
             }
@@ -64,7 +69,12 @@ final class GroupChanges {
             draft.requireRoom(name);
         }
         offsets.forEach((partition, offset) -> draft.put(new GroupRecord.Offset(
-                name, partition, StoredOffset.newBuilder().setOffset(offset).setCommittedAtMs(draft.nowMs).build())));
+                name,
+                partition,
+                StoredOffset.newBuilder()
+                        .setOffset(offset)
+                        .setCommittedAtMs(draft.nowMs)
+                        .build())));
         draft.putHead(
                 name,
                 head -> head.setUsedAtMs(draft.nowMs)
@@ -78,7 +88,10 @@ final class GroupChanges {
         GroupImage group = draft.image().require(name);
         requireUnmanaged(group, "edit");
         GroupSettings.Builder settings = group.settings().toBuilder();
-        put(draft, group, settings.setSpec(group.spec().toBuilder().setPaused(paused)).build());
+        put(
+                draft,
+                group,
+                settings.setSpec(group.spec().toBuilder().setPaused(paused)).build());
     }
 
     /** Returns the settings that are, or would be, in force. */
@@ -131,12 +144,11 @@ final class GroupChanges {
         }
         for (String topicId : group.offsetTopics()) {
             if (!draft.catalog.image().topics().containsKey(topicId)) {
-                group.offsetsIn(topicId)
-                        .forEach((partition, offset) -> {
-                            if (offset.getCommittedAtMs() + retentionMs <= draft.nowMs) {
-                                draft.put(new GroupRecord.Offset(name, partition, null));
-                            }
-                        });
+                group.offsetsIn(topicId).forEach((partition, offset) -> {
+                    if (offset.getCommittedAtMs() + retentionMs <= draft.nowMs) {
+                        draft.put(new GroupRecord.Offset(name, partition, null));
+                    }
+                });
             }
         }
     }

@@ -48,7 +48,8 @@ final class GroupDescriptions {
             GroupImage group, List<GroupPartition> rows, DescribeGroupRequest request, long retentionMs) {
         Group.Builder summary = summary(group, retentionMs);
         Progress.lagOf(group, rows).ifPresent(summary::setLag);
-        DescribeGroupResponse.Builder response = DescribeGroupResponse.newBuilder().setGroup(summary);
+        DescribeGroupResponse.Builder response =
+                DescribeGroupResponse.newBuilder().setGroup(summary);
         Map<String, Long> owned =
                 rows.stream().collect(Collectors.groupingBy(GroupPartition::getMemberId, Collectors.counting()));
         for (Member member : group.members()) {
@@ -94,7 +95,8 @@ final class GroupDescriptions {
         if (group.isEmpty()) {
             return GroupState.GROUP_STATE_EMPTY;
         }
-        return group.members().stream().allMatch(member -> member.isSettled() || member.share().getAway())
+        return group.members().stream()
+                        .allMatch(member -> member.isSettled() || member.share().getAway())
                 ? GroupState.GROUP_STATE_STABLE
                 : GroupState.GROUP_STATE_REBALANCING;
     }
@@ -116,7 +118,8 @@ final class GroupDescriptions {
     /** Adds the rows of one page, and returns the next page's token. */
     private static <T extends MessageLite> String page(
             Stream<T> rows, Function<T, String> token, String after, int size, Consumer<T> add) {
-        Iterator<T> rest = rows.dropWhile(row -> token.apply(row).compareTo(after) <= 0).iterator();
+        Iterator<T> rest =
+                rows.dropWhile(row -> token.apply(row).compareTo(after) <= 0).iterator();
         int bytes = 0;
         for (int count = 1; rest.hasNext(); count++) {
             T row = rest.next();

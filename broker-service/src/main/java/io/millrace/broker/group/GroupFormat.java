@@ -59,12 +59,17 @@ final class GroupFormat {
         return switch (record) {
             case GroupRecord.Settings _ -> key(SETTINGS, record.group(), new byte[0]);
             case GroupRecord.Head _ -> key(HEAD, record.group(), new byte[0]);
-            case GroupRecord.Profile profile -> key(PROFILE, record.group(), profile.member().getBytes(UTF_8));
-            case GroupRecord.Share share -> key(SHARE, record.group(), share.member().getBytes(UTF_8));
+            case GroupRecord.Profile profile ->
+                key(PROFILE, record.group(), profile.member().getBytes(UTF_8));
+            case GroupRecord.Share share ->
+                key(SHARE, record.group(), share.member().getBytes(UTF_8));
             case GroupRecord.Offset offset -> {
                 byte[] topic = offset.partition().topicId().getBytes(UTF_8);
                 ByteBuffer rest = ByteBuffer.allocate(Integer.BYTES + topic.length);
-                yield key(OFFSET, record.group(), rest.putInt(offset.partition().index()).put(topic).array());
+                yield key(
+                        OFFSET,
+                        record.group(),
+                        rest.putInt(offset.partition().index()).put(topic).array());
             }
         };
     }

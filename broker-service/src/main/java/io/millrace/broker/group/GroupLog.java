@@ -246,29 +246,32 @@ final class GroupLog {
         }
         busy = true;
         writeBeganMs = shared.clock.steadyMs();
-        replica.appendInTerm(term, batch, outcome -> shared.loop.execute(() -> {
-            busy = false;
-            switch (outcome) {
-                case WriteOutcome.Written _ when closed -> fail(requests, unavailable("has another leader"));
-                case WriteOutcome.Written(AppendResult.Stored stored) -> {
-                    appliedOffset = stored.nextOffset();
-                    confirmedAtMs = writeBeganMs;
-                    shared.rebalances.add(rebalances);
-                    apply(records);
-                    answers.forEach(Runnable::run);
-                }
-                case WriteOutcome.NotWritten(MillraceException why) -> {
-                    calls.forEach(carriedOut::remove);
-                    fail(requests, unavailable("takes no writes: " + why.getMessage()));
-                }
-                case WriteOutcome.Unknown(MillraceException why) -> {
-                    current = false;
-                    obstacle = "has not committed its last write: " + why.getMessage();
-                    fail(requests, unavailable(obstacle));
-                }
-            }
-            advance();
-        }));
+        replica.appendInTerm(
+                term,
+                batch,
+                outcome -> shared.loop.execute(() -> {
+                    busy = false;
+                    switch (outcome) {
+                        case WriteOutcome.Written _ when closed -> fail(requests, unavailable("has another leader"));
+                        case WriteOutcome.Written(AppendResult.Stored stored) -> {
+                            appliedOffset = stored.nextOffset();
+                            confirmedAtMs = writeBeganMs;
+                            shared.rebalances.add(rebalances);
+                            apply(records);
+                            answers.forEach(Runnable::run);
+                        }
+                        case WriteOutcome.NotWritten(MillraceException why) -> {
+                            calls.forEach(carriedOut::remove);
+                            fail(requests, unavailable("takes no writes: " + why.getMessage()));
+                        }
+                        case WriteOutcome.Unknown(MillraceException why) -> {
+                            current = false;
+                            obstacle = "has not committed its last write: " + why.getMessage();
+                            fail(requests, unavailable(obstacle));
+                        }
+                    }
+                    advance();
+                }));
     }
 
     private void apply(List<GroupRecord> records) {

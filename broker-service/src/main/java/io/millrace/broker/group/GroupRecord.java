@@ -23,5 +23,8 @@ sealed interface GroupRecord {
 
     record Share(String group, String member, @Nullable MemberShare value) implements GroupRecord {}
 
-    record Offset(String group, TopicPartition partition, @Nullable StoredOffset value) implements GroupRecord {}
+    record Offset(
+            String group,
+            TopicPartition partition,
+            @Nullable StoredOffset value) implements GroupRecord {}
 }

@@ -31,6 +31,9 @@ record GroupsImage(PSortedMap<String, GroupImage> groups, long weight) {
 
     /** The newest metadata that any of the groups was decided by. */
     long metadataVersion() {
-        return groups.values().stream().mapToLong(group -> group.head().getMetadataVersion()).max().orElse(0);
+        return groups.values().stream()
+                .mapToLong(group -> group.head().getMetadataVersion())
+                .max()
+                .orElse(0);
     }
 }

@@ -61,7 +61,8 @@ final class LagSurvey {
             }
             List<TopicPartition> partitions = Progress.partitionsOf(topics, catalog);
             costMs = MS_PER_PARTITION * partitions.size() + rows / ROWS_PER_MS;
-            latest = Progress.measure(shared, partitions).thenApplyAsync(ends -> publish(surveyed, catalog, ends), shared.environment.reader());
+            latest = Progress.measure(shared, partitions)
+                    .thenApplyAsync(ends -> publish(surveyed, catalog, ends), shared.environment.reader());
         }
         return latest;
     }

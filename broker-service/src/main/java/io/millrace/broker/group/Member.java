@@ -52,7 +52,9 @@ record Member(String id, MemberProfile profile, Holding holding) {
     boolean isSettled() {
         return share().getGrantsList().stream().noneMatch(Grant::getRevoking)
                 && share().getGrantsCount()
-                        == share().getTargetList().stream().mapToInt(TopicShare::getPartitionsCount).sum();
+                        == share().getTargetList().stream()
+                                .mapToInt(TopicShare::getPartitionsCount)
+                                .sum();
     }
 
     /** The settings in force for it, without topics: the group's, else its own, else the defaults. */
@@ -65,7 +67,10 @@ record Member(String id, MemberProfile profile, Holding holding) {
         if (join().hasProcessingTimeoutMs()) {
             settings.setProcessingTimeoutMs(join().getProcessingTimeoutMs());
         }
-        return settings.mergeFrom(group).clearTopics().setSessionTimeoutMs(sessionTimeoutMs(group)).build();
+        return settings.mergeFrom(group)
+                .clearTopics()
+                .setSessionTimeoutMs(sessionTimeoutMs(group))
+                .build();
     }
 
     long sessionTimeoutMs(GroupSpec group) {

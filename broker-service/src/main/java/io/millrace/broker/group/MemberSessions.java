@@ -56,7 +56,9 @@ final class MemberSessions {
                         (draft, isRepeat) -> decide(draft, key, update, isRepeat))
                 .thenCompose(stored -> news(key, update)
                         .thenCompose(_ -> confirmation(key))
-                        .thenApply(_ -> answer(key, update, arrivedMs).addAllStored(stored).build()));
+                        .thenApply(_ -> answer(key, update, arrivedMs)
+                                .addAllStored(stored)
+                                .build()));
     }
 
     /** Gives every member a whole session from now on. */

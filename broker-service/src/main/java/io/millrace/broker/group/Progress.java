@@ -31,13 +31,16 @@ final class Progress {
     private Progress() {}
 
     /** A partition's offsets, or why they are unknown. */
-    record Ends(@Nullable PartitionOffsets offsets, @Nullable MillraceException failure) {}
+    record Ends(
+            @Nullable PartitionOffsets offsets, @Nullable MillraceException failure) {}
 
     /** The ids of the live topics that a group's settings name, its members read, or it has offsets in; by name. */
     static List<String> topicsOf(GroupImage group, Catalog catalog) {
         return Stream.of(
                         catalog.idsOf(group.spec().getTopicsList()),
-                        group.head().getTopicsList().stream().map(ReadTopic::getTopicId).toList(),
+                        group.head().getTopicsList().stream()
+                                .map(ReadTopic::getTopicId)
+                                .toList(),
                         group.offsetTopics())
                 .flatMap(List::stream)
                 .distinct()
@@ -74,9 +77,11 @@ final class Progress {
     static List<GroupPartition> of(GroupImage group, Catalog catalog, Map<TopicPartition, Ends> ends) {
         Map<TopicPartition, String> owners = new HashMap<>();
         for (Member member : group.members()) {
-            Set<TopicPartition> owned = member.share().getAway() ? member.target() : member.holding().grants().keySet();
-            owned.forEach(partition -> owners.merge(partition, member.id(), (first, next) ->
-                    member.share().getAway() ? first : next));
+            Set<TopicPartition> owned = member.share().getAway()
+                    ? member.target()
+                    : member.holding().grants().keySet();
+            owned.forEach(partition -> owners.merge(
+                    partition, member.id(), (first, next) -> member.share().getAway() ? first : next));
         }
         Starts starts = Starts.of(group, group.spec().getStartFrom());
         List<GroupPartition> rows = new ArrayList<>();
@@ -117,13 +122,16 @@ final class Progress {
         return lagOf(
                 named.isEmpty() && group.isEmpty()
                         ? rows
-                        : rows.stream().filter(row -> named.contains(row.getTopic()) || read.contains(row.getTopicId())).toList());
+                        : rows.stream()
+                                .filter(row -> named.contains(row.getTopic()) || read.contains(row.getTopicId()))
+                                .toList());
     }
 
     /** Empty while a partition's lag is unknown. */
     static OptionalLong lagOf(List<GroupPartition> rows) {
         return rows.stream().allMatch(GroupPartition::hasLag)
-                ? OptionalLong.of(rows.stream().mapToLong(GroupPartition::getLag).sum())
+                ? OptionalLong.of(
+                        rows.stream().mapToLong(GroupPartition::getLag).sum())
                 : OptionalLong.empty();
     }
 }

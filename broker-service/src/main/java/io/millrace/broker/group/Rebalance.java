@@ -51,7 +51,8 @@ final class Rebalance {
     }
 
     private boolean step() {
-        List<SortedSet<TopicPartition>> before = members.stream().map(Member::target).toList();
+        List<SortedSet<TopicPartition>> before =
+                members.stream().map(Member::target).toList();
         List<SortedSet<TopicPartition>> targets = targets(before);
         Set<TopicPartition> held = new HashSet<>();
         members.stream()
@@ -73,7 +74,9 @@ final class Rebalance {
             }
         }
         if (!head.build().equals(group.head())) {
-            draft.putHead(group.name(), _ -> head.setMetadataVersion(draft.catalog.image().version()));
+            draft.putHead(
+                    group.name(),
+                    _ -> head.setMetadataVersion(draft.catalog.image().version()));
         }
         return !targets.equals(before);
     }
@@ -83,8 +86,9 @@ final class Rebalance {
             Member member, SortedSet<TopicPartition> target, Set<TopicPartition> held, long epoch) {
         MemberShare.Builder share = member.share().toBuilder().clearGrants().clearTarget();
         SortedMap<TopicPartition, Grant> grants = new TreeMap<>(member.holding().grants());
-        grants.replaceAll((partition, grant) ->
-                target.contains(partition) ? grant : grant.toBuilder().setRevoking(true).build());
+        grants.replaceAll((partition, grant) -> target.contains(partition)
+                ? grant
+                : grant.toBuilder().setRevoking(true).build());
         TopicShare.Builder topic = null;
         for (TopicPartition partition : target) {
             if (topic == null || !topic.getTopicId().equals(partition.topicId())) {
@@ -123,7 +127,8 @@ final class Rebalance {
                 .distinct()
                 .sorted(Comparator.comparing(draft.catalog::nameOf))
                 .forEach(id -> topics.put(id, draft.catalog.partitionsOf(id)));
-        boolean topicsChanged = noteTopics(topics, id -> ofEarlierMembers.stream().anyMatch(ids -> ids.contains(id)));
+        boolean topicsChanged =
+                noteTopics(topics, id -> ofEarlierMembers.stream().anyMatch(ids -> ids.contains(id)));
         return topicsChanged || change != Draft.Change.PROGRESS
                 ? Assignors.assign(group.assignor(), claims, topics)
                 : before;
@@ -133,7 +138,8 @@ final class Rebalance {
     private boolean noteTopics(Map<String, Integer> topics, Predicate<String> wasAwaited) {
         SortedMap<String, ReadTopic> known = new TreeMap<>();
         for (ReadTopic topic : head.getTopicsList()) {
-            if (topics.containsKey(topic.getTopicId()) || !group.offsetsIn(topic.getTopicId()).isEmpty()) {
+            if (topics.containsKey(topic.getTopicId())
+                    || !group.offsetsIn(topic.getTopicId()).isEmpty()) {
                 known.put(topic.getTopicId(), topic);
             }
         }
@@ -143,7 +149,8 @@ final class Rebalance {
                         .setTopicId(id)
                         .setFoundPartitions(wasAwaited.test(id) ? 0 : partitions)
                         .build()));
-        known.replaceAll((id, topic) -> topic.toBuilder().setPartitions(topics.getOrDefault(id, 0)).build());
+        known.replaceAll((id, topic) ->
+                topic.toBuilder().setPartitions(topics.getOrDefault(id, 0)).build());
         head.clearTopics().addAllTopics(known.values());
         return !head.getTopicsList().equals(group.head().getTopicsList());
     }

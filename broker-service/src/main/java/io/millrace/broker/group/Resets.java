@@ -50,7 +50,11 @@ final class Resets {
         return shared.logEnds
                 .catchUp()
                 .thenComposeAsync(_ -> log.submit(GroupLog.Proof.WRITE, draft -> partitions(draft, order)), shared.loop)
-                .thenCompose(partitions -> Progress.measure(shared, partitions, time, PATIENCE_MS + (time.isPresent() ? LogEnds.SEARCH_MS * partitions.size() : 0)))
+                .thenCompose(partitions -> Progress.measure(
+                        shared,
+                        partitions,
+                        time,
+                        PATIENCE_MS + (time.isPresent() ? LogEnds.SEARCH_MS * partitions.size() : 0)))
                 .thenCompose(ends -> log.submit(
                         order.request().getDryRun() ? 0 : order.callId(),
                         GroupLog.Proof.WRITE,
@@ -71,7 +75,8 @@ final class Resets {
         named.forEach(topic -> topics.add(catalog.require(topic, "", 0).topicId()));
         if (target.getTopicsCount() == 0) {
             String name = order.request().getGroup();
-            topics.addAll(Progress.topicsOf(order.number() > 0 ? draft.group(name) : draft.image().require(name), catalog));
+            topics.addAll(Progress.topicsOf(
+                    order.number() > 0 ? draft.group(name) : draft.image().require(name), catalog));
         }
         if (topics.isEmpty()) {
             throw MillraceException.invalidField(
@@ -91,7 +96,8 @@ final class Resets {
         SortedMap<TopicPartition, Long> offsets = locate(order.request().getTarget(), ends, draft.catalog);
         ResetGroupResponse.Builder response = ResetGroupResponse.newBuilder().setPartitions(offsets.size());
         offsets.entrySet().stream()
-                .sorted(Comparator.comparing(entry -> draft.catalog.nameOf(entry.getKey().topicId())))
+                .sorted(Comparator.comparing(
+                        entry -> draft.catalog.nameOf(entry.getKey().topicId())))
                 .limit(MAX_LISTED_CHANGES)
                 .forEach(entry -> {
                     OffsetChange.Builder change = response.addChangesBuilder()
@@ -103,7 +109,8 @@ final class Resets {
                         change.setOldOffset(old.getOffset());
                     }
                 });
-        boolean hasRun = isRepeat || (order.callId() != 0 && order.callId() == group.head().getResetCall());
+        boolean hasRun = isRepeat
+                || (order.callId() != 0 && order.callId() == group.head().getResetCall());
         if (!order.request().getDryRun() && !hasRun) {
             GroupChanges.reset(draft, group.name(), offsets, order.number(), order.callId());
         }

@@ -79,7 +79,8 @@ final class StickyAssignor {
         Set<TopicPartition> kept = keep();
         // The topics that few can take come first, or the others would use those few up.
         topics.entrySet().stream()
-                .sorted(Comparator.comparingInt(topic -> readersOf(topic.getKey()).stream().mapToInt(Set::size).sum()))
+                .sorted(Comparator.comparingInt(topic ->
+                        readersOf(topic.getKey()).stream().mapToInt(Set::size).sum()))
                 .forEach(topic -> {
                     for (int index = 0; index < topic.getValue(); index++) {
                         if (!kept.contains(new TopicPartition(topic.getKey(), index))) {
@@ -142,7 +143,10 @@ final class StickyAssignor {
     }
 
     private Taker leastLoaded(String topic) {
-        return readersOf(topic).stream().map(NavigableSet::first).min(LEAST_FIRST).orElseThrow();
+        return readersOf(topic).stream()
+                .map(NavigableSet::first)
+                .min(LEAST_FIRST)
+                .orElseThrow();
     }
 
     private static SortedSet<TopicPartition> shareOf(Taker taker) {

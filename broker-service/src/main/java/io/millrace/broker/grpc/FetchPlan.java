@@ -78,7 +78,11 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
             }
             return EncodedReply.packed(head(cursor, chunk), chunk.batches());
         }
-        PlainRecords records = new PlainRecords(FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, allowedBytes, chunk.batches().remaining());
+        PlainRecords records = new PlainRecords(
+                FetchResponse.RECORDS_FIELD_NUMBER,
+                Integer.MAX_VALUE,
+                allowedBytes,
+                chunk.batches().remaining());
         for (RecordBatch batch : batches) {
             long reached = records.add(batch, cursor.offset());
             if (reached > cursor.offset()) {

@@ -31,7 +31,8 @@ public final class GroupResourceEndpoint extends GroupResourceServiceGrpc.GroupR
     }
 
     @Override
-    public void listClaimedGroups(ListClaimedGroupsRequest request, StreamObserver<ListClaimedGroupsResponse> responses) {
+    public void listClaimedGroups(
+            ListClaimedGroupsRequest request, StreamObserver<ListClaimedGroupsResponse> responses) {
         calls.answerLater(responses, () -> groups.listClaimed(request));
     }
 }

@@ -55,7 +55,8 @@ public final class GrpcDoor {
                 .describeErrorDetails()
                 .build();
         groupService = new ServiceBuilder(GroupServiceGrpc.bindService(new GroupEndpoint(core.groups(), calls)), calls)
-                .answerEncoded(GroupServiceGrpc.getConsumeMethod(), (call, _) -> new ConsumeCall(call, members, calls).start())
+                .answerEncoded(
+                        GroupServiceGrpc.getConsumeMethod(), (call, _) -> new ConsumeCall(call, members, calls).start())
                 .build();
         LongSupplier monotonicMs = () -> System.nanoTime() / 1_000_000;
         replies = new ReplyBudget(environment.memoryBytes(), environment.timers(), monotonicMs);

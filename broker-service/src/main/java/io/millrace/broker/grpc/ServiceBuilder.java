@@ -66,8 +66,7 @@ final class ServiceBuilder {
     }
 
     /** Replaces a method's handler with one that encodes its responses itself. */
-    <R> ServiceBuilder answerEncoded(
-            MethodDescriptor<R, ?> method, ServerCallHandler<R, EncodedReply> handler) {
+    <R> ServiceBuilder answerEncoded(MethodDescriptor<R, ?> method, ServerCallHandler<R, EncodedReply> handler) {
         return add(
                 method.toBuilder(method.getRequestMarshaller(), EncodedReply.MARSHALLER)
                         .build(),

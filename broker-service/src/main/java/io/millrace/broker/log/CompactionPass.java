@@ -1,7 +1,7 @@
 package io.millrace.broker.log;
 
-import io.millrace.base.DiskFullException;
 import io.millrace.api.MillraceException;
+import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
 import io.millrace.batch.CompactedBatches;
 import io.millrace.batch.RecordBatch;

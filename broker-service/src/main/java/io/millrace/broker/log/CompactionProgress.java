@@ -1,8 +1,8 @@
 package io.millrace.broker.log;
 
-import io.millrace.internal.v1.Replacements;
 import io.millrace.internal.v1.CompactionState;
 import io.millrace.internal.v1.HorizonStep;
+import io.millrace.internal.v1.Replacements;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,8 +1,8 @@
 package io.millrace.broker.log;
 
-import io.millrace.base.Loop;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFullException;
+import io.millrace.base.Loop;
 import io.millrace.base.SyncFailedException;
 import io.millrace.internal.v1.Checkpoint;
 import java.io.IOException;

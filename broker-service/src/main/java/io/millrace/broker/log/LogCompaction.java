@@ -1,7 +1,7 @@
 package io.millrace.broker.log;
 
-import io.millrace.internal.v1.Replacements;
 import io.millrace.base.Clock;
+import io.millrace.internal.v1.Replacements;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,10 +1,9 @@
 package io.millrace.broker.log;
 
-import org.jspecify.annotations.Nullable;
-import io.millrace.internal.v1.SegmentSummary;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
 import io.millrace.internal.v1.EpochStart;
+import io.millrace.internal.v1.SegmentSummary;
 import java.lang.System.Logger;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -14,6 +13,7 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a log holds. Appends and recovery both change it through {@link #admit}, so they cannot disagree. Only the

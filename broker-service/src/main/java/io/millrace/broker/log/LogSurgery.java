@@ -1,12 +1,12 @@
 package io.millrace.broker.log;
 
-import io.millrace.internal.v1.CompactionState;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
 import io.millrace.base.Loop;
 import io.millrace.internal.v1.Checkpoint;
+import io.millrace.internal.v1.CompactionState;
 import io.millrace.internal.v1.EpochStart;
 import io.millrace.internal.v1.ProducerSnapshot;
 import java.io.IOException;
@@ -43,7 +43,8 @@ public final class LogSurgery {
         syncUpTo(offset, position);
         CompactionState compaction = contents.compaction().state();
         if (!compaction.equals(CompactionState.getDefaultInstance())
-                && LogFile.CHECKPOINT.offsetsAmong(disk.list(directory)).stream().noneMatch(at -> at <= offset)) {
+                && LogFile.CHECKPOINT.offsetsAmong(disk.list(directory)).stream()
+                        .noneMatch(at -> at <= offset)) {
             // A swap leaves no earlier checkpoint to fall back on.
             writeCheckpointAt(contents.firstOffset(), compaction, offset);
         }

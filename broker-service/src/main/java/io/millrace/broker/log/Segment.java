@@ -1,12 +1,12 @@
 package io.millrace.broker.log;
 
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import io.millrace.base.Disk;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.SegmentSummary;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A file of consecutive batches, and its index. One thread extends it; any thread may read up to its extent. */
 final class Segment {

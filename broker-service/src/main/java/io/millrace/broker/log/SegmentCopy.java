@@ -1,6 +1,5 @@
 package io.millrace.broker.log;
 
-import org.jspecify.annotations.Nullable;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
 import io.millrace.base.WholeFiles;
@@ -9,6 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /** A sound copy of a damaged or missing segment, put together batch by batch beside the log. Its methods block. */
 public final class SegmentCopy {
@@ -118,7 +118,8 @@ public final class SegmentCopy {
         if (soundTail == null) {
             int size = (int) Math.min(own.size(), Integer.MAX_VALUE);
             BatchScanner run = BatchScanner.soundRunAfter(own, scanner.position(), scanner.offset(), size, endOffset);
-            soundTail = run == null ? new IndexEntry(endOffset, size, 0) : new IndexEntry(run.offset(), run.position(), 0);
+            soundTail =
+                    run == null ? new IndexEntry(endOffset, size, 0) : new IndexEntry(run.offset(), run.position(), 0);
         }
         if (soundTail.offset() <= nextOffset) {
             scanner = scan(own, soundTail.position(), soundTail.offset());

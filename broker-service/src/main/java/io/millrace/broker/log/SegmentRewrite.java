@@ -1,10 +1,10 @@
 package io.millrace.broker.log;
 
-import io.millrace.internal.v1.Replacements;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
 import io.millrace.batch.RecordBatch;
+import io.millrace.internal.v1.Replacements;
 import io.millrace.internal.v1.SegmentSummary;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,9 +1,9 @@
 package io.millrace.broker.log;
 
-import io.millrace.internal.v1.Replacements;
 import io.millrace.base.Disk;
 import io.millrace.base.DiskFullException;
 import io.millrace.internal.v1.Checkpoint;
+import io.millrace.internal.v1.Replacements;
 import io.millrace.internal.v1.SegmentSummary;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -36,7 +36,12 @@ public final class SegmentSwap {
     }
 
     SegmentSwap(
-            Disk disk, Path directory, long number, List<Segment> replaced, SegmentSummary summary, Replacements replacements) {
+            Disk disk,
+            Path directory,
+            long number,
+            List<Segment> replaced,
+            SegmentSummary summary,
+            Replacements replacements) {
         this.disk = disk;
         this.directory = directory;
         this.number = number;

@@ -1,12 +1,12 @@
 package io.millrace.broker.replication;
 
-import org.jspecify.annotations.Nullable;
 import io.millrace.broker.log.CompactionPolicy;
 import io.millrace.broker.log.LogPolicy;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Proposal;
 import io.millrace.v1.Durability;
 import io.millrace.v1.TopicSpec;
+import org.jspecify.annotations.Nullable;
 
 /** What one version of the metadata says of a partition. */
 record Assignment(

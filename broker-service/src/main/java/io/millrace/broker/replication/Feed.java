@@ -1,10 +1,10 @@
 package io.millrace.broker.replication;
 
-import io.millrace.broker.log.Batches;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import io.millrace.base.Invariant;
 import io.millrace.batch.RecordBatch;
+import io.millrace.broker.log.Batches;
 import io.millrace.broker.log.Damage;
 import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.Log;

@@ -1,10 +1,10 @@
 package io.millrace.broker.replication;
 
-import io.millrace.broker.log.SegmentSwap;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.Flush;
 import io.millrace.broker.log.Log;
+import io.millrace.broker.log.SegmentSwap;
 import java.io.IOException;
 import java.lang.System.Logger;
 import java.util.function.Consumer;

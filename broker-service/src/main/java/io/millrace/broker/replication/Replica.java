@@ -111,7 +111,9 @@ public final class Replica {
      */
     public void appendInTerm(HighWatermark term, RecordBatch batch, Consumer<WriteOutcome> answer) {
         context.loop.execute(() -> {
-            if (closing == null && role instanceof Leader leader && leader.highWatermark().equals(term)) {
+            if (closing == null
+                    && role instanceof Leader leader
+                    && leader.highWatermark().equals(term)) {
                 leader.append(List.of(batch), Acks.ACKS_ALL, answer);
             } else {
                 answer.accept(new WriteOutcome.NotWritten(refusal()));

@@ -48,7 +48,11 @@ public record Core(
             int brokerId) {}
 
     public static Core start(
-            Environment environment, Coordinators.Environment coordination, Replicas replicas, ControllerTransport controller, LongSupplier controllerEpoch) {
+            Environment environment,
+            Coordinators.Environment coordination,
+            Replicas replicas,
+            ControllerTransport controller,
+            LongSupplier controllerEpoch) {
         LongAdder forwarded = new LongAdder();
         // Writes have streams of their own, so that their acknowledgements never wait behind records being read.
         PeerLinks writeLinks = new PeerLinks(environment, forwarded);

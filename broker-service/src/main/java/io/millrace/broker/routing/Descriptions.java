@@ -81,7 +81,9 @@ public final class Descriptions {
                         .filter(topic -> pageToken(topic).compareTo(after) > 0)
                         .sorted(Comparator.comparing(Descriptions::pageToken))
                 : image.liveIds().tailMap(after, false).values().stream().map(image::topic);
-        List<TopicImage> page = topics.filter(topic -> request.getInternal() || !TopicNames.isReserved(topic.name())).limit(pageSize + 1L).toList();
+        List<TopicImage> page = topics.filter(topic -> request.getInternal() || !TopicNames.isReserved(topic.name()))
+                .limit(pageSize + 1L)
+                .toList();
         ListTopicsResponse.Builder response = ListTopicsResponse.newBuilder();
         page.stream().limit(pageSize).forEach(topic -> response.addTopics(topic.describe()));
         if (page.size() > pageSize) {

@@ -1,6 +1,5 @@
 package io.millrace.broker.routing;
 
-import io.micrometer.core.instrument.Timer;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.broker.replication.LocalState;

@@ -90,7 +90,8 @@ public final class GroupAdministration {
 
     public CompletableFuture<DescribeGroupResponse> describe(DescribeGroupRequest request) {
         int size = Pages.size(request.getPageSize(), Pages.MAX_SIZE);
-        return calls.askExisting(about(request.getGroup()).setDescribe(request.toBuilder().setPageSize(size)))
+        return calls.askExisting(about(request.getGroup())
+                        .setDescribe(request.toBuilder().setPageSize(size)))
                 .thenApply(GroupAnswer::getDescribed);
     }
 
@@ -101,7 +102,9 @@ public final class GroupAdministration {
                 .thenApply(answers -> {
                     ListClaimedGroupsResponse page = merge(answers, size).build();
                     return ListGroupsResponse.newBuilder()
-                            .addAllGroups(page.getGroupsList().stream().map(ListedGroup::getGroup).toList())
+                            .addAllGroups(page.getGroupsList().stream()
+                                    .map(ListedGroup::getGroup)
+                                    .toList())
                             .setNextPageToken(page.getNextPageToken())
                             .build();
                 });
@@ -130,7 +133,9 @@ public final class GroupAdministration {
 
     public CompletableFuture<PauseGroupResponse> pause(PauseGroupRequest request) {
         return calls.askExisting(about(request.getGroup()).setPause(request))
-                .thenApply(answer -> PauseGroupResponse.newBuilder().setGroup(answer.getPaused()).build());
+                .thenApply(answer -> PauseGroupResponse.newBuilder()
+                        .setGroup(answer.getPaused())
+                        .build());
     }
 
     public CompletableFuture<ApplyGroupResponse> apply(ApplyGroupRequest request) {
@@ -140,8 +145,11 @@ public final class GroupAdministration {
     }
 
     public CompletableFuture<ClaimGroupResponse> claim(ClaimGroupRequest request) {
-        return apply(request.getGroup(), GroupApplication.newBuilder().setSpec(request.getSpec()).setOwner(request.getOwner()))
-                .thenApply(applied -> ClaimGroupResponse.newBuilder().setApplied(applied).build());
+        return apply(
+                        request.getGroup(),
+                        GroupApplication.newBuilder().setSpec(request.getSpec()).setOwner(request.getOwner()))
+                .thenApply(applied ->
+                        ClaimGroupResponse.newBuilder().setApplied(applied).build());
     }
 
     public CompletableFuture<ReleaseGroupResponse> release(ReleaseGroupRequest request) {
@@ -168,7 +176,10 @@ public final class GroupAdministration {
     /** One more than a page holds tells whether another follows. */
     private static GroupCall.Builder listing(String after, int size, boolean onlyClaimed) {
         return GroupCall.newBuilder()
-                .setList(GroupListing.newBuilder().setAfter(after).setCount(size + 1).setOnlyClaimed(onlyClaimed));
+                .setList(GroupListing.newBuilder()
+                        .setAfter(after)
+                        .setCount(size + 1)
+                        .setOnlyClaimed(onlyClaimed));
     }
 
     private static ListClaimedGroupsResponse.Builder merge(List<GroupAnswer> answers, int size) {
@@ -178,6 +189,7 @@ public final class GroupAdministration {
                 .toList();
         return ListClaimedGroupsResponse.newBuilder()
                 .addAllGroups(all.subList(0, Math.min(size, all.size())))
-                .setNextPageToken(all.size() > size ? all.get(size - 1).getGroup().getName() : "");
+                .setNextPageToken(
+                        all.size() > size ? all.get(size - 1).getGroup().getName() : "");
     }
 }

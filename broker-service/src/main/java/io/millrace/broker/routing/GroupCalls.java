@@ -48,7 +48,9 @@ public final class GroupCalls {
             return ask(known, call);
         }
         return administration
-                .change(ChangeRequest.newBuilder().setProvideTopic(TopicNames.CONSUMER_OFFSETS).build())
+                .change(ChangeRequest.newBuilder()
+                        .setProvideTopic(TopicNames.CONSUMER_OFFSETS)
+                        .build())
                 .thenCompose(_ -> ask(Invariant.present(topic(), "provided topic"), call));
     }
 
@@ -60,9 +62,11 @@ public final class GroupCalls {
 
     /** Gives a future for each coordinator's answer. */
     CompletableFuture<List<CompletableFuture<GroupAnswer>>> askAll(GroupCall.Builder call) {
-        return existingTopic().thenApply(found -> found.stream()
-                .flatMap(topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call)))
-                .toList());
+        return existingTopic()
+                .thenApply(found -> found.stream()
+                        .flatMap(
+                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call)))
+                        .toList());
     }
 
     private CompletableFuture<Optional<TopicImage>> existingTopic() {
@@ -77,7 +81,10 @@ public final class GroupCalls {
     }
 
     private CompletableFuture<GroupAnswer> ask(TopicImage topic, GroupCall.Builder call) {
-        return ask(topic, Coordinators.partitionOf(call.getGroup(), topic.partitions().size()), call);
+        return ask(
+                topic,
+                Coordinators.partitionOf(call.getGroup(), topic.partitions().size()),
+                call);
     }
 
     private CompletableFuture<GroupAnswer> ask(TopicImage topic, int partition, GroupCall.Builder call) {
@@ -99,7 +106,9 @@ public final class GroupCalls {
                 || call.getApply().getSpec().getReset().getTarget().hasTimestampMs();
         return searches
                 ? LogEnds.SEARCH_MS
-                        * replicas.state().image().liveTopics().stream().mapToLong(each -> each.partitions().size()).sum()
+                        * replicas.state().image().liveTopics().stream()
+                                .mapToLong(each -> each.partitions().size())
+                                .sum()
                 : 0;
     }
 

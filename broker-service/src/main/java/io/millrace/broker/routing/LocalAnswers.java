@@ -55,7 +55,8 @@ final class LocalAnswers {
                 case COPY -> copy(request, answer);
                 case GROUP ->
                     complete(
-                            coordinators.get()
+                            coordinators
+                                    .get()
                                     .answer(request.getPartition(), request.getLeaderEpoch(), request.getGroup())
                                     .thenApply(response()::setGroup),
                             answer);

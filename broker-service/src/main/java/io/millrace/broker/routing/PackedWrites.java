@@ -1,6 +1,5 @@
 package io.millrace.broker.routing;
 
-import io.millrace.v1.TopicSpec;
 import io.millrace.api.Cleanups;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
@@ -9,6 +8,7 @@ import io.millrace.batch.BatchValidator;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.TopicSpec;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;

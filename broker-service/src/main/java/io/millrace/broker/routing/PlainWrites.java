@@ -1,13 +1,13 @@
 package io.millrace.broker.routing;
 
-import io.millrace.batch.BatchValidator;
-import io.millrace.api.Cleanups;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.protobuf.ByteString;
+import io.millrace.api.Cleanups;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Sizes;
 import io.millrace.batch.BatchBuilder;
+import io.millrace.batch.BatchValidator;
 import io.millrace.batch.Compression;
 import io.millrace.batch.KeyPartitioner;
 import io.millrace.batch.RecordBatch;

@@ -34,7 +34,12 @@ record ReadErrors(String topic, int partition) {
     }
 
     MillraceException outOfRange(long offset, Replica replica) {
-        return PartitionErrors.outOfRange(topic, partition, offset, replica.log().startOffset(), replica.highWatermark().offset());
+        return PartitionErrors.outOfRange(
+                topic,
+                partition,
+                offset,
+                replica.log().startOffset(),
+                replica.highWatermark().offset());
     }
 
     MillraceException diverged(long offset, long divergedAt) {

@@ -1,27 +1,27 @@
 package io.millrace.broker.server;
 
-import java.util.function.ToLongFunction;
-import java.util.function.Predicate;
-import io.millrace.v1.TopicSpec;
-import io.millrace.broker.replication.CompactionBudget;
-import io.millrace.broker.log.LogReader;
-import io.millrace.api.Cleanups;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
+import io.millrace.api.Cleanups;
 import io.millrace.broker.grpc.GrpcDoor;
+import io.millrace.broker.log.LogReader;
+import io.millrace.broker.replication.CompactionBudget;
 import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.Slot;
+import io.millrace.v1.TopicSpec;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 
 /** The metrics of the broker and of each live topic. They are computed when they are scraped. */
 final class BrokerMeters {

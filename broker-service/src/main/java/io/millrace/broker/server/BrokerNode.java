@@ -1,6 +1,5 @@
 package io.millrace.broker.server;
 
-import io.millrace.broker.replication.CompactionBudget;
 import com.google.common.net.HostAndPort;
 import io.millrace.api.Features;
 import io.millrace.base.Clock;
@@ -17,6 +16,7 @@ import io.millrace.broker.grpc.GrpcControllerTransport;
 import io.millrace.broker.grpc.PeerStreams;
 import io.millrace.broker.log.DiskSpace;
 import io.millrace.broker.log.OpenFiles;
+import io.millrace.broker.replication.CompactionBudget;
 import io.millrace.broker.replication.Peers;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.Storage;
@@ -124,12 +124,15 @@ final class BrokerNode {
                         Node.loop("coordinators"),
                         Clock.SYSTEM,
                         coldReads,
-                        new Coordinators.Settings(options.groupRetentionMs, Runtime.getRuntime().maxMemory() / 8)),
+                        new Coordinators.Settings(
+                                options.groupRetentionMs, Runtime.getRuntime().maxMemory() / 8)),
                 replicas,
                 controller,
                 membership::controllerEpoch);
         members = new MemberStreams(
-                new MemberStreams.Environment(Node.loop("members"), Clock.SYSTEM, new SecureRandom(), options.brokerId()), core);
+                new MemberStreams.Environment(
+                        Node.loop("members"), Clock.SYSTEM, new SecureRandom(), options.brokerId()),
+                core);
     }
 
     private static List<HostAndPort> controllerNames(ServerOptions options, InetAddress host) {

@@ -23,13 +23,19 @@ final class GroupMeters {
         lag = MultiGauge.builder("millrace.group.lag.records")
                 .description("Offsets that a group has yet to commit in a topic")
                 .register(registry);
-        members = MultiGauge.builder("millrace.group.members").description("Members of a group").register(registry);
+        members = MultiGauge.builder("millrace.group.members")
+                .description("Members of a group")
+                .register(registry);
     }
 
     static void register(MeterRegistry registry, BrokerNode node) {
         Coordinators coordinators = node.core().coordinators();
         counter(registry, "millrace.group.commits", "Offsets that groups have stored", coordinators.commits());
-        counter(registry, "millrace.group.rebalances", "Changes of who is to own partitions", coordinators.rebalances());
+        counter(
+                registry,
+                "millrace.group.rebalances",
+                "Changes of who is to own partitions",
+                coordinators.rebalances());
         counter(
                 registry,
                 "millrace.group.skipped.records",
@@ -39,7 +45,9 @@ final class GroupMeters {
     }
 
     private static void counter(MeterRegistry registry, String name, String description, LongAdder count) {
-        FunctionCounter.builder(name, count, LongAdder::sum).description(description).register(registry);
+        FunctionCounter.builder(name, count, LongAdder::sum)
+                .description(description)
+                .register(registry);
     }
 
     private void update(List<Coordinators.Reading> readings) {

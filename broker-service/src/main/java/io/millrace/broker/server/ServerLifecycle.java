@@ -22,7 +22,10 @@ import java.util.List;
 final class ServerLifecycle {
     private static final Logger LOG = System.getLogger(ServerLifecycle.class.getName());
     private static final List<String> SERVICES = List.of(
-            GrpcHealthStorage.DEFAULT_SERVICE_NAME, BrokerServiceGrpc.SERVICE_NAME, AdminServiceGrpc.SERVICE_NAME, GroupServiceGrpc.SERVICE_NAME);
+            GrpcHealthStorage.DEFAULT_SERVICE_NAME,
+            BrokerServiceGrpc.SERVICE_NAME,
+            AdminServiceGrpc.SERVICE_NAME,
+            GroupServiceGrpc.SERVICE_NAME);
 
     // Touched only by the replicas' loop.
     private boolean serving;

@@ -157,7 +157,8 @@ public final class ServerOptions {
             paramLabel = "SIZE",
             defaultValue = "${env:MILLRACE_COMPACTION_MEMORY:-128Mi}",
             converter = Memory.class,
-            description = "The memory for the keys of one pass of compaction, up to a quarter of the heap. Default: 128Mi.")
+            description =
+                    "The memory for the keys of one pass of compaction, up to a quarter of the heap. Default: 128Mi.")
     long compactionMemory;
 
     @Option(

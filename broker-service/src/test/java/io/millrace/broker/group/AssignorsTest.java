@@ -71,12 +71,16 @@ class AssignorsTest {
 
             List<SortedSet<TopicPartition>> after = Assignors.assign(
                     ASSIGNOR_STICKY,
-                    before.stream().map(held -> new Assignors.Claim(topics.keySet(), held)).toList(),
+                    before.stream()
+                            .map(held -> new Assignors.Claim(topics.keySet(), held))
+                            .toList(),
                     topics);
 
             int quota = total / before.size();
             long above = before.stream().filter(held -> held.size() > quota).count();
-            long keepable = before.stream().mapToInt(held -> Math.min(held.size(), quota)).sum()
+            long keepable = before.stream()
+                            .mapToInt(held -> Math.min(held.size(), quota))
+                            .sum()
                     + Math.min(above, total % before.size());
             long kept = 0;
             for (int i = 0; i < before.size(); i++) {
@@ -94,7 +98,8 @@ class AssignorsTest {
         List<Assignors.Claim> members = Collections.nCopies(2, new Assignors.Claim(topics.keySet(), Set.of()));
 
         assertThat(spelt(Assignors.assign(ASSIGNOR_RANGE, members, topics))).containsExactly("a0 a1 b0 b1", "a2 b2");
-        assertThat(spelt(Assignors.assign(ASSIGNOR_ROUND_ROBIN, members, topics))).containsExactly("a0 a2 b1", "a1 b0 b2");
+        assertThat(spelt(Assignors.assign(ASSIGNOR_ROUND_ROBIN, members, topics)))
+                .containsExactly("a0 a2 b1", "a1 b0 b2");
     }
 
     private static SequencedMap<String, Integer> topics(SplittableRandom random) {
@@ -113,6 +118,8 @@ class AssignorsTest {
 
     private static Stream<String> spelt(List<SortedSet<TopicPartition>> shares) {
         return shares.stream()
-                .map(share -> share.stream().map(each -> each.topicId() + each.index()).collect(Collectors.joining(" ")));
+                .map(share -> share.stream()
+                        .map(each -> each.topicId() + each.index())
+                        .collect(Collectors.joining(" ")));
     }
 }

@@ -27,13 +27,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class GroupFormatTest {
-    private static final StoredOffset SEVEN = StoredOffset.newBuilder().setOffset(7).build();
+    private static final StoredOffset SEVEN =
+            StoredOffset.newBuilder().setOffset(7).build();
 
     @ParameterizedTest(name = "seed {0}")
     @ValueSource(longs = {1, 2, 3, 4, 5, 6, 7, 8})
     void theLastRecordOfEachKeyInAnyOrderGivesTheSameImage(long seed) throws IOException {
         Random random = new Random(seed);
-        List<GroupRecord> written = Stream.generate(() -> anyRecord(random)).limit(200).toList();
+        List<GroupRecord> written =
+                Stream.generate(() -> anyRecord(random)).limit(200).toList();
         Map<ByteString, GroupRecord> last = new LinkedHashMap<>();
         written.forEach(record -> last.put(GroupFormat.keyOf(record), record));
         List<GroupRecord> compacted = new ArrayList<>(last.values());
@@ -48,7 +50,8 @@ class GroupFormatTest {
     void keysAndPartitionsStayAsTheyAreStored() {
         GroupRecord offset = new GroupRecord.Offset("é", new TopicPartition("id", 258), SEVEN);
 
-        assertThat(HexFormat.of().formatHex(GroupFormat.keyOf(offset).toByteArray())).isEqualTo("050002c3a9000001026964");
+        assertThat(HexFormat.of().formatHex(GroupFormat.keyOf(offset).toByteArray()))
+                .isEqualTo("050002c3a9000001026964");
         // The check value of CRC32C is 0xe3069283.
         assertThat(Coordinators.partitionOf("123456789", 1_000)).isEqualTo(755);
     }
@@ -61,7 +64,9 @@ class GroupFormatTest {
         RecordCursor cursor = batch.build().records();
         cursor.next();
 
-        assertThatThrownBy(() -> GroupFormat.decode(cursor)).isInstanceOf(IOException.class).hasMessageContaining(problem);
+        assertThatThrownBy(() -> GroupFormat.decode(cursor))
+                .isInstanceOf(IOException.class)
+                .hasMessageContaining(problem);
     }
 
     private static GroupRecord anyRecord(Random random) {
@@ -71,9 +76,20 @@ class GroupFormatTest {
         int number = random.nextInt(1_000);
         return switch (random.nextInt(5)) {
             case 0 -> new GroupRecord.Settings(group, gone ? null : GroupSettings.getDefaultInstance());
-            case 1 -> new GroupRecord.Head(group, gone ? null : GroupHead.newBuilder().setEpoch(number).build());
-            case 2 -> new GroupRecord.Profile(group, member, gone ? null : MemberProfile.newBuilder().setRank(number).build());
-            case 3 -> new GroupRecord.Share(group, member, gone ? null : MemberShare.newBuilder().setEpoch(number).build());
+            case 1 ->
+                new GroupRecord.Head(
+                        group,
+                        gone ? null : GroupHead.newBuilder().setEpoch(number).build());
+            case 2 ->
+                new GroupRecord.Profile(
+                        group,
+                        member,
+                        gone ? null : MemberProfile.newBuilder().setRank(number).build());
+            case 3 ->
+                new GroupRecord.Share(
+                        group,
+                        member,
+                        gone ? null : MemberShare.newBuilder().setEpoch(number).build());
             default -> new GroupRecord.Offset(group, new TopicPartition("id", number % 3), gone ? null : SEVEN);
         };
     }

@@ -269,7 +269,10 @@ class CompactionCrashTest {
                     .skip(rig.log.startOffset())
                     .filter(record -> !forgot && !offsets.contains(record.offset()))
                     .reduce((_, later) -> later)
-                    .ifPresent(removed -> assertThat(rig.log.compaction().canContinueAt(removed.offset(), rig.log.reader().epochs(), 0))
+                    .ifPresent(removed -> assertThat(rig.log
+                                    .compaction()
+                                    .canContinueAt(
+                                            removed.offset(), rig.log.reader().epochs(), 0))
                             .isFalse());
             long time = random.nextLong(10 * model.size() + 100);
             assertThat(rig.log.reader().findByTime(time, rig.log.endOffset()))
@@ -300,8 +303,8 @@ class CompactionCrashTest {
             Map<String, Stored> last = lastBelow(committed);
             List<Stored> expected = model.stream()
                     .skip(rig.log.startOffset())
-                    .filter(record -> record.key() == null
-                            || (record.equals(last.get(record.key())) && !record.isTombstone()))
+                    .filter(record ->
+                            record.key() == null || (record.equals(last.get(record.key())) && !record.isTombstone()))
                     .toList();
             assertThat(compacted.records()).isEqualTo(expected);
 

@@ -123,7 +123,8 @@ final class CompactionRig {
         List<Stored> records = new ArrayList<>();
         for (RecordBatch batch : batches()) {
             for (RecordCursor at = batch.records(); at.next(); ) {
-                String key = at.keyLength() < 0 ? "" : new String(at.array(), at.keyStart(), at.keyLength(), UTF_8) + "=";
+                String key =
+                        at.keyLength() < 0 ? "" : new String(at.array(), at.keyStart(), at.keyLength(), UTF_8) + "=";
                 String value = new String(at.array(), at.valueStart(), Math.max(0, at.valueLength()), UTF_8);
                 if (at.offset() >= rig.log.startOffset()) {
                     records.add(new Stored(at.offset(), at.timestamp(), key + value));

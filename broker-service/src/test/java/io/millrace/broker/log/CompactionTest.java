@@ -1,12 +1,12 @@
 package io.millrace.broker.log;
 
-import io.millrace.batch.CompactedBatches;
-import io.millrace.base.sim.SimulatedCrash;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.base.DiskFullException;
 import io.millrace.base.SyncFailedException;
+import io.millrace.base.sim.SimulatedCrash;
+import io.millrace.batch.CompactedBatches;
 import io.millrace.batch.Compression;
 import io.millrace.batch.RecordBatch;
 import java.io.IOException;
@@ -48,8 +48,8 @@ class CompactionTest {
     @Test
     void anUncommittedRecordReplacesNothing() throws IOException {
         log.write("a=" + LONG.repeat(3));
-        rig.append(CompactionRig.builder(Compression.NONE, 0, List.of("a=" + LONG))
-                .build());
+        rig.append(
+                CompactionRig.builder(Compression.NONE, 0, List.of("a=" + LONG)).build());
 
         assertThat(log.compact()).isOne();
         assertThat(log.records()).hasSize(2);
@@ -322,8 +322,8 @@ class CompactionTest {
     @Test
     void aTruncationJustAfterASwapKeepsTheSegmentsAges() throws IOException {
         log.write("a=" + LONG, "a=" + LONG.repeat(2));
-        rig.append(CompactionRig.builder(Compression.NONE, 0, List.of("b=" + LONG))
-                .build());
+        rig.append(
+                CompactionRig.builder(Compression.NONE, 0, List.of("b=" + LONG)).build());
         log.compact();
         rig.time.advance(10_000);
 

@@ -103,7 +103,8 @@ abstract class ClusterScenario {
     void untilSettledLeaderIs(BrokerHost broker) {
         until(
                 broker + " to lead",
-                () -> broker.leads(partition) && replicaOn(broker).highWatermark().isSettled());
+                () -> broker.leads(partition)
+                        && replicaOn(broker).highWatermark().isSettled());
     }
 
     void converge() {

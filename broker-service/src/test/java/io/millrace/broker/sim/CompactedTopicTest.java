@@ -150,9 +150,11 @@ class CompactedTopicTest extends ClusterScenario {
         a.disk().failToOpen(file -> file.getFileName().toString().contains(".checkpoint"));
         partition.deletionRequested(1);
         var _ = replicaOn(a).deleteBefore(1);
-        until("a swap", () -> !LogFile.SWAP
-                .offsetsAmong(a.disk().list(a.directoryOf(partition)))
-                .isEmpty());
+        until(
+                "a swap",
+                () -> !LogFile.SWAP
+                        .offsetsAmong(a.disk().list(a.directoryOf(partition)))
+                        .isEmpty());
 
         a.stop(() -> {});
 
@@ -164,8 +166,7 @@ class CompactedTopicTest extends ClusterScenario {
 
     private CompletableFuture<WriteOutcome> sendNumbered(BrokerHost broker) {
         CompletableFuture<WriteOutcome> outcome = new CompletableFuture<>();
-        broker.running()
-                .append(partition, Values.batchOf(List.of("k=once")).build(7, (short) 0, 0), outcome::complete);
+        broker.running().append(partition, Values.batchOf(List.of("k=once")).build(7, (short) 0, 0), outcome::complete);
         return outcome;
     }
 }

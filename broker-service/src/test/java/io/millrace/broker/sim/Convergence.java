@@ -1,8 +1,5 @@
 package io.millrace.broker.sim;
 
-import java.util.function.Consumer;
-import java.util.TreeMap;
-import java.util.ArrayList;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Batches;
 import io.millrace.broker.log.LogReader;
@@ -12,10 +9,13 @@ import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.PartitionRecord;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** What a cluster must reach by itself once nothing is wrong with it any more. */
@@ -130,7 +130,8 @@ final class Convergence {
                                     }))
                             .or(() -> left.stream()
                                     .findFirst()
-                                    .map(record -> "broker " + id + " keeps " + record + " of " + partition.describe()));
+                                    .map(record ->
+                                            "broker " + id + " keeps " + record + " of " + partition.describe()));
                 }));
     }
 

@@ -111,7 +111,8 @@ final class GroupHistory {
         long from = account.positions.put(delivery.getEpoch(), delivery.getNextOffset());
         if (delivery.hasSkip()) {
             if (delivery.getNextOffset() < from || delivery.getNextOffset() > partition.removedBelow()) {
-                throw violation(partition, "jumps from " + from + " over records that are there: " + delivery.getSkip());
+                throw violation(
+                        partition, "jumps from " + from + " over records that are there: " + delivery.getSkip());
             }
             account.done.set((int) from, (int) delivery.getNextOffset());
             return;
@@ -136,7 +137,8 @@ final class GroupHistory {
 
     private static boolean mayBeGone(PartitionHistory partition, long offset) {
         return partition.isCompacted()
-                && (!partition.isLastOfItsKey(offset) || Values.isTombstone(partition.at(offset).value()));
+                && (!partition.isLastOfItsKey(offset)
+                        || Values.isTombstone(partition.at(offset).value()));
     }
 
     AssertionError violation(PartitionHistory partition, String what) {

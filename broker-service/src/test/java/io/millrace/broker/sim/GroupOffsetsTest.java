@@ -31,8 +31,9 @@ import org.junit.jupiter.api.Test;
 
 /** What moves a group's offsets, and what must not. */
 class GroupOffsetsTest extends GroupScenario {
-    private static final ResetTarget EARLIEST =
-            ResetTarget.newBuilder().setPosition(LogPosition.LOG_POSITION_EARLIEST).build();
+    private static final ResetTarget EARLIEST = ResetTarget.newBuilder()
+            .setPosition(LogPosition.LOG_POSITION_EARLIEST)
+            .build();
 
     @Timings
     void theWindowHoldsDeliveriesBackUntilAcksCome(long seed) {
@@ -71,7 +72,8 @@ class GroupOffsetsTest extends GroupScenario {
         RunningBroker asked = coordinator().running();
         SimulatedConsume member = idle(host, member("t"));
         untilSent(member, "one", "two");
-        ResetGroupRequest.Builder reset = ResetGroupRequest.newBuilder().setGroup("g").setTarget(EARLIEST);
+        ResetGroupRequest.Builder reset =
+                ResetGroupRequest.newBuilder().setGroup("g").setTarget(EARLIEST);
         host.running().process.pause();
         member.ack("t", 0, 2);
         world.advance(10);
@@ -109,10 +111,16 @@ class GroupOffsetsTest extends GroupScenario {
         beyond.addOffsetsBuilder().setTopic("t").setOffset(3);
 
         assertRefused(ErrorReason.ERROR_REASON_GROUP_NOT_FOUND, () -> reset(EARLIEST.toBuilder()));
-        assertThat(reset(ResetTarget.newBuilder().addTopics("t").setPosition(LogPosition.LOG_POSITION_LATEST)).getChangesList())
-                .containsExactly(OffsetChange.newBuilder().setTopic("t").setNewOffset(2).build());
+        assertThat(reset(ResetTarget.newBuilder().addTopics("t").setPosition(LogPosition.LOG_POSITION_LATEST))
+                        .getChangesList())
+                .containsExactly(
+                        OffsetChange.newBuilder().setTopic("t").setNewOffset(2).build());
         assertThat(reset(ResetTarget.newBuilder().setTimestampMs(time)).getChangesList())
-                .containsExactly(OffsetChange.newBuilder().setTopic("t").setOldOffset(2).setNewOffset(1).build());
+                .containsExactly(OffsetChange.newBuilder()
+                        .setTopic("t")
+                        .setOldOffset(2)
+                        .setNewOffset(1)
+                        .build());
         assertRefused(ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE, () -> reset(beyond));
         assertThat(offsets()).containsExactly(1L);
     }
@@ -150,7 +158,9 @@ class GroupOffsetsTest extends GroupScenario {
         produce("t", 0, "two");
         member.ack("t", 0, 1);
         untilSent(member, "one");
-        assertThat(describe().getGroup()).returns(GroupState.GROUP_STATE_PAUSED, Group::getState).returns(1L, Group::getLag);
+        assertThat(describe().getGroup())
+                .returns(GroupState.GROUP_STATE_PAUSED, Group::getState)
+                .returns(1L, Group::getLag);
         call(groups -> groups.pause(pause.setPaused(false).build()));
 
         untilSent(member, "one", "two");
@@ -176,10 +186,14 @@ class GroupOffsetsTest extends GroupScenario {
         produce("t", 0, "0", "1", "2");
         reset(EARLIEST.toBuilder().addTopics("t"));
         partition.deletionRequested(2);
-        cluster.await(a.running().call(() -> a.running()
-                .core
-                .administration()
-                .deleteRecords(DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(2).build())));
+        cluster.await(a.running()
+                .call(() -> a.running()
+                        .core
+                        .administration()
+                        .deleteRecords(DeleteRecordsRequest.newBuilder()
+                                .setTopic("t")
+                                .setBeforeOffset(2)
+                                .build())));
 
         untilEnded(
                 idle(a, member("t").setOnOutOfRange(OnOutOfRange.ON_OUT_OF_RANGE_FAIL)),
@@ -188,7 +202,9 @@ class GroupOffsetsTest extends GroupScenario {
         SimulatedConsume member = idle(b, member("t"));
 
         untilSent(member, "2");
-        assertThat(member.deliveries().getFirst().getSkip()).returns(0L, Skip::getFromOffset).returns(2L, Skip::getToOffset);
+        assertThat(member.deliveries().getFirst().getSkip())
+                .returns(0L, Skip::getFromOffset)
+                .returns(2L, Skip::getToOffset);
         assertThat(b.running().members.skipped().sum()).isEqualTo(2);
     }
 
@@ -202,7 +218,9 @@ class GroupOffsetsTest extends GroupScenario {
 
         untilSent(idle(a, member("t").setAutoAck(true)), "0");
 
-        assertThat(call(groups -> groups.fetch(FetchOffsetsRequest.newBuilder().setGroup("g").build())).getOffsets(0))
+        assertThat(call(groups -> groups.fetch(
+                                FetchOffsetsRequest.newBuilder().setGroup("g").build()))
+                        .getOffsets(0))
                 .returns(1L, CommittedOffset::getOffset)
                 .returns("mine", CommittedOffset::getMetadata);
     }
@@ -236,7 +254,8 @@ class GroupOffsetsTest extends GroupScenario {
         SimulatedConsume member = idle(c, member("t"));
 
         untilSent(member, "new 1", "new 2", "new 3");
-        assertThat(member.deliveries().getFirst().getSkip().getCause().getReason()).isEqualTo(ErrorReason.ERROR_REASON_LOG_DIVERGED);
+        assertThat(member.deliveries().getFirst().getSkip().getCause().getReason())
+                .isEqualTo(ErrorReason.ERROR_REASON_LOG_DIVERGED);
     }
 
     @Timings
@@ -262,9 +281,13 @@ class GroupOffsetsTest extends GroupScenario {
         start(1, 1);
         ResetTarget target = EARLIEST.toBuilder().addTopics("t").build();
         for (String name : List.of("applied", "busy", "idle")) {
-            call(groups -> groups.reset(ResetGroupRequest.newBuilder().setGroup(name).setTarget(target).build()));
+            call(groups -> groups.reset(ResetGroupRequest.newBuilder()
+                    .setGroup(name)
+                    .setTarget(target)
+                    .build()));
         }
-        call(groups -> groups.apply(ApplyGroupRequest.newBuilder().setGroup("applied").build()));
+        call(groups ->
+                groups.apply(ApplyGroupRequest.newBuilder().setGroup("applied").build()));
         idle(a, member("t").setGroup("busy"));
 
         world.advance(RunningBroker.GROUPS.retentionMs() - 10_000);
@@ -279,17 +302,26 @@ class GroupOffsetsTest extends GroupScenario {
         start(seed, 1);
         ClaimGroupRequest.Builder claim = ClaimGroupRequest.newBuilder().setGroup("g");
         claim.getOwnerBuilder().setNamespace("shop").setName("billing").setUid("uid");
-        claim.getSpecBuilder().addTopics("t").setPaused(true).getResetBuilder().setNumber(1).setTarget(EARLIEST);
+        claim.getSpecBuilder()
+                .addTopics("t")
+                .setPaused(true)
+                .getResetBuilder()
+                .setNumber(1)
+                .setTarget(EARLIEST);
         call(groups -> groups.claim(claim.build()));
-        DeleteGroupRequest delete = DeleteGroupRequest.newBuilder().setGroup("g").build();
-        ReleaseGroupRequest.Builder release = ReleaseGroupRequest.newBuilder().setGroup("g").setDeleted(true);
+        DeleteGroupRequest delete =
+                DeleteGroupRequest.newBuilder().setGroup("g").build();
+        ReleaseGroupRequest.Builder release =
+                ReleaseGroupRequest.newBuilder().setGroup("g").setDeleted(true);
 
         call(groups -> groups.release(release.setOwnerUid("other").build()));
         assertRefused(ErrorReason.ERROR_REASON_GROUP_MANAGED, () -> apply(GroupSpec.newBuilder()));
         assertRefused(ErrorReason.ERROR_REASON_GROUP_MANAGED, () -> call(groups -> groups.delete(delete)));
         call(groups -> groups.release(release.setOwnerUid("uid").build()));
 
-        assertThat(describe().getGroup()).returns(GroupState.GROUP_STATE_EMPTY, Group::getState).returns(1L, Group::getResetNumber);
+        assertThat(describe().getGroup())
+                .returns(GroupState.GROUP_STATE_EMPTY, Group::getState)
+                .returns(1L, Group::getResetNumber);
         assertThat(offsets()).containsExactly(0L);
         call(groups -> groups.delete(delete));
         assertThat(names()).isEmpty();
@@ -310,10 +342,13 @@ class GroupOffsetsTest extends GroupScenario {
 
         assertRefused(
                 ErrorReason.ERROR_REASON_COORDINATOR_UNAVAILABLE,
-                () -> cluster.await(deposed.running().call(() -> deposed.running()
-                        .core
-                        .groups()
-                        .fetch(FetchOffsetsRequest.newBuilder().setGroup("g").build()))));
+                () -> cluster.await(deposed.running()
+                        .call(() -> deposed.running()
+                                .core
+                                .groups()
+                                .fetch(FetchOffsetsRequest.newBuilder()
+                                        .setGroup("g")
+                                        .build()))));
     }
 
     @Test
@@ -322,9 +357,13 @@ class GroupOffsetsTest extends GroupScenario {
         CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder();
         commit.addOffsetsBuilder().setTopic("t").setMetadata("m".repeat(4_000));
 
-        assertRefused(ErrorReason.ERROR_REASON_GROUP_LIMIT, () -> IntStream.range(0, 100)
-                .forEach(i -> call(groups -> groups.commit(commit.setGroup("g" + i).build()))));
-        names().forEach(name -> call(groups -> groups.delete(DeleteGroupRequest.newBuilder().setGroup(name).build())));
+        assertRefused(
+                ErrorReason.ERROR_REASON_GROUP_LIMIT,
+                () -> IntStream.range(0, 100)
+                        .forEach(i -> call(
+                                groups -> groups.commit(commit.setGroup("g" + i).build()))));
+        names().forEach(name -> call(groups ->
+                groups.delete(DeleteGroupRequest.newBuilder().setGroup(name).build())));
 
         call(groups -> groups.commit(commit.build()));
         assertThat(names()).containsExactly(commit.getGroup());

@@ -68,7 +68,8 @@ abstract class GroupScenario extends ClusterScenario {
 
     void produce(String topic, int index, String... values) {
         PartitionHistory target = cluster.history.partitions().stream()
-                .filter(each -> each.index == index && each.topicId.equals(cluster.image().liveIds().get(topic)))
+                .filter(each -> each.index == index
+                        && each.topicId.equals(cluster.image().liveIds().get(topic)))
                 .findFirst()
                 .orElseThrow();
         cluster.awaitMetadata();
@@ -83,11 +84,13 @@ abstract class GroupScenario extends ClusterScenario {
     }
 
     DescribeGroupResponse describe() {
-        return call(groups -> groups.describe(DescribeGroupRequest.newBuilder().setGroup("g").build()));
+        return call(groups ->
+                groups.describe(DescribeGroupRequest.newBuilder().setGroup("g").build()));
     }
 
     List<Long> offsets() {
-        return call(groups -> groups.fetch(FetchOffsetsRequest.newBuilder().setGroup("g").build()))
+        return call(groups -> groups.fetch(
+                        FetchOffsetsRequest.newBuilder().setGroup("g").build()))
                 .getOffsetsList()
                 .stream()
                 .map(CommittedOffset::getOffset)
@@ -95,15 +98,19 @@ abstract class GroupScenario extends ClusterScenario {
     }
 
     ResetGroupResponse reset(ResetTarget.Builder target) {
-        return call(groups -> groups.reset(ResetGroupRequest.newBuilder().setGroup("g").setTarget(target).build()));
+        return call(groups -> groups.reset(
+                ResetGroupRequest.newBuilder().setGroup("g").setTarget(target).build()));
     }
 
     ApplyGroupResponse apply(GroupSpec.Builder spec) {
-        return call(groups -> groups.apply(ApplyGroupRequest.newBuilder().setGroup("g").setSpec(spec).build()));
+        return call(groups -> groups.apply(
+                ApplyGroupRequest.newBuilder().setGroup("g").setSpec(spec).build()));
     }
 
     PartitionHistory offsetsPartition() {
-        List<PartitionHistory> all = cluster.history.partitions().stream().filter(PartitionHistory::isInternal).toList();
+        List<PartitionHistory> all = cluster.history.partitions().stream()
+                .filter(PartitionHistory::isInternal)
+                .toList();
         return all.get(Coordinators.partitionOf("g", all.size()));
     }
 
@@ -117,7 +124,9 @@ abstract class GroupScenario extends ClusterScenario {
     }
 
     void isolate(BrokerHost broker) {
-        IntStream.range(0, SimulatedNetwork.HOSTS).filter(host -> host != broker.id).forEach(host -> cut(broker, host));
+        IntStream.range(0, SimulatedNetwork.HOSTS)
+                .filter(host -> host != broker.id)
+                .forEach(host -> cut(broker, host));
     }
 
     void untilHolding(SimulatedConsume stream, int partitions) {
@@ -141,10 +150,12 @@ abstract class GroupScenario extends ClusterScenario {
 
     void assertRefused(ErrorReason reason, ThrowingCallable call) {
         assertThatThrownBy(call)
-                .isInstanceOfSatisfying(MillraceException.class, why -> assertThat(why.reason()).isEqualTo(reason));
+                .isInstanceOfSatisfying(
+                        MillraceException.class, why -> assertThat(why.reason()).isEqualTo(reason));
     }
 
     private RunningBroker anyBroker() {
-        return world.anyOf(cluster.brokers.stream().filter(BrokerHost::isUp).toList()).running();
+        return world.anyOf(cluster.brokers.stream().filter(BrokerHost::isUp).toList())
+                .running();
     }
 }

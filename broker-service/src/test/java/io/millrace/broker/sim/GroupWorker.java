@@ -47,7 +47,10 @@ final class GroupWorker implements Client {
         if (world.oneIn(2)) {
             join.setTopicPattern("t.*");
         } else {
-            history.partitions.stream().map(partition -> partition.topicName).distinct().forEach(join::addTopics);
+            history.partitions.stream()
+                    .map(partition -> partition.topicName)
+                    .distinct()
+                    .forEach(join::addTopics);
         }
     }
 
@@ -69,8 +72,11 @@ final class GroupWorker implements Client {
     }
 
     private void open() {
-        if (stream != null && stream.failure() != null && !PASSING.contains(stream.failure().reason())) {
-            throw world.violation(join.getClientId() + " was refused: " + stream.failure().getMessage());
+        if (stream != null
+                && stream.failure() != null
+                && !PASSING.contains(stream.failure().reason())) {
+            throw world.violation(
+                    join.getClientId() + " was refused: " + stream.failure().getMessage());
         }
         RunningBroker broker = world.anyOf(cluster.brokers).running();
         if (broker == null) {

@@ -33,7 +33,9 @@ final class OffsetWatcher implements Client {
         history.partitions.forEach(partition -> before.put(partition, history.confirmed(partition)));
         var _ = broker.call(() -> broker.core
                         .groups()
-                        .fetch(FetchOffsetsRequest.newBuilder().setGroup(history.name).build()))
+                        .fetch(FetchOffsetsRequest.newBuilder()
+                                .setGroup(history.name)
+                                .build()))
                 .whenComplete((response, failure) -> world.after(0, () -> {
                     asked = null;
                     if (failure == null) {

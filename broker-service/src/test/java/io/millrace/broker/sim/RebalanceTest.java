@@ -36,7 +36,9 @@ class RebalanceTest extends GroupScenario {
         produce("t", 1, "b1");
         produce("t", 0, "a1");
         untilSent(first, "a0", "b0", "a1");
-        assertThat(second.assignment().getPartitionsList()).as("before the partition has drained").isEmpty();
+        assertThat(second.assignment().getPartitionsList())
+                .as("before the partition has drained")
+                .isEmpty();
         first.ack("t", 1, 1);
         untilSent(second, "b1");
         second.closeSending();
@@ -103,7 +105,9 @@ class RebalanceTest extends GroupScenario {
         untilHolding(after, 2);
         untilHolding(other, 2);
         untilSent(other, "d0");
-        assertThat(after.assignment().getPartitionsList()).map(AssignedPartition::getPartition).containsExactly(0, 1);
+        assertThat(after.assignment().getPartitionsList())
+                .map(AssignedPartition::getPartition)
+                .containsExactly(0, 1);
         assertThat(describe().getMembersCount()).isEqualTo(2);
     }
 
@@ -120,7 +124,10 @@ class RebalanceTest extends GroupScenario {
         world.advance(4_500);
 
         assertThat(other.assignment()).isEqualTo(before);
-        assertThat(describe().getMembersList()).filteredOn(GroupMember::getAway).singleElement().returns(1, GroupMember::getPartitions);
+        assertThat(describe().getMembersList())
+                .filteredOn(GroupMember::getAway)
+                .singleElement()
+                .returns(1, GroupMember::getPartitions);
         world.advance(1_500);
         assertThat(other.assignment().getPartitionsCount()).isEqualTo(2);
     }
@@ -209,7 +216,9 @@ class RebalanceTest extends GroupScenario {
         untilEnded(member, ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE);
         SimulatedConsume again = idle(other, member("t"));
         world.advance(2_000);
-        assertThat(again.assignment().getPartitionsList()).map(AssignedPartition::getOffset).containsExactly(1L);
+        assertThat(again.assignment().getPartitionsList())
+                .map(AssignedPartition::getOffset)
+                .containsExactly(1L);
     }
 
     @Timings
@@ -253,7 +262,11 @@ class RebalanceTest extends GroupScenario {
 
         direct.send(ConsumeRequest.newBuilder().setPing(Ping.newBuilder().setId(7)));
         direct.send(ConsumeRequest.newBuilder()
-                .setAck(Ack.newBuilder().setTopic("t").setPartition(1).setEpoch(epoch).setNextOffset(1)));
+                .setAck(Ack.newBuilder()
+                        .setTopic("t")
+                        .setPartition(1)
+                        .setEpoch(epoch)
+                        .setNextOffset(1)));
         direct.send(ConsumeRequest.newBuilder()
                 .setRelease(Release.newBuilder().setTopic("t").setPartition(1).setEpoch(epoch)));
 
@@ -276,7 +289,8 @@ class RebalanceTest extends GroupScenario {
                 .setGroup("g")
                 .setMemberId(first.assignment().getMemberId())
                 .setMemberEpoch(first.assignment().getMemberEpoch());
-        CommittedOffset.Builder offset = commit.addOffsetsBuilder().setTopic("t").setOffset(7);
+        CommittedOffset.Builder offset =
+                commit.addOffsetsBuilder().setTopic("t").setOffset(7);
         SimulatedConsume second = idle(b, member("t"));
         untilHolding(second, 1);
 
@@ -296,18 +310,21 @@ class RebalanceTest extends GroupScenario {
     void newPartitionsAndNewTopicsAreReadFromTheirStartEvenFromLatest(long seed) {
         start(seed, 1);
         produce("t", 0, "old");
-        SimulatedConsume member = idle(a, member().setTopicPattern("t.*").setStartFrom(LogPosition.LOG_POSITION_LATEST));
+        SimulatedConsume member =
+                idle(a, member().setTopicPattern("t.*").setStartFrom(LogPosition.LOG_POSITION_LATEST));
         untilHolding(member, 1);
         // The member's broker, which finds the starts, does not get to them before the records are there.
         a.running().process.pause();
         until("a fenced broker", () -> !cluster.image().isLive(a.id));
-        cluster.await(cluster.request(change -> change.getAlterTopicBuilder().setName("t").getSpecBuilder().setPartitions(2)));
+        cluster.await(cluster.request(change ->
+                change.getAlterTopicBuilder().setName("t").getSpecBuilder().setPartitions(2)));
         cluster.createTopic("t2", threeReplicas().build());
         cluster.createTopic("other", threeReplicas().build());
         cluster.awaitMetadata(List.of(b, c));
         cluster.history.partitions().stream()
                 .filter(each -> !each.isInternal() && each != partition)
-                .forEach(each -> b.running().write(each, Values.batchOf(List.of(each.toString())).build(), Acks.ACKS_ALL, _ -> {}));
+                .forEach(each -> b.running()
+                        .write(each, Values.batchOf(List.of(each.toString())).build(), Acks.ACKS_ALL, _ -> {}));
         world.advance(500);
 
         a.running().process.resume();
@@ -320,7 +337,10 @@ class RebalanceTest extends GroupScenario {
     @Timings
     void aPartitionWithoutALeaderDoesNotHoldTheOthersUp(long seed) {
         start(seed, 1);
-        PartitionHistory lone = cluster.createTopic("lone", TopicSpec.newBuilder().setReplicas(1).setPartitions(60).build()).getFirst();
+        PartitionHistory lone = cluster.createTopic(
+                        "lone",
+                        TopicSpec.newBuilder().setReplicas(1).setPartitions(60).build())
+                .getFirst();
         cluster.awaitMetadata();
         BrokerHost doomed = cluster.broker(lone.record().getLeader());
         SimulatedConsume member = working(cluster.broker((doomed.id + 1) % 3), member("t", "lone"));

@@ -30,7 +30,12 @@ final class SimulatedCluster {
         TopicSpec.Builder internal = TopicSpec.newBuilder().setPartitions(2);
         internal.getSegmentBuilder().setBytes(4_096);
         internal.getCompactionBuilder().setTombstoneRetentionMs(1_000);
-        controllers = new Controllers(world, network, new Controller.Settings(settings.rebuildAfterMs(), internal.build()), id -> broker(id).isUp(), history::committed);
+        controllers = new Controllers(
+                world,
+                network,
+                new Controller.Settings(settings.rebuildAfterMs(), internal.build()),
+                id -> broker(id).isUp(),
+                history::committed);
         brokerOptions.forEach(options -> brokers.add(new BrokerHost(this, brokers.size(), options)));
     }
 

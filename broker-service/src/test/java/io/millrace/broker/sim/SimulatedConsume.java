@@ -105,7 +105,10 @@ final class SimulatedConsume implements Outlet {
     }
 
     List<Delivery> deliveries() {
-        return received.stream().filter(ConsumeResponse::hasDelivery).map(ConsumeResponse::getDelivery).toList();
+        return received.stream()
+                .filter(ConsumeResponse::hasDelivery)
+                .map(ConsumeResponse::getDelivery)
+                .toList();
     }
 
     List<String> values() {

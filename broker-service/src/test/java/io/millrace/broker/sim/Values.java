@@ -72,7 +72,8 @@ final class Values {
     /** Returns one to three values that no other write has. */
     static List<String> unique(World world, PartitionHistory partition, String writer, long number) {
         return IntStream.rangeClosed(0, world.random.nextInt(3))
-                .mapToObj(i -> (partition.isCompacted() ? anyKey(world, partition) : "") + writer + "-" + number + "." + i)
+                .mapToObj(i ->
+                        (partition.isCompacted() ? anyKey(world, partition) : "") + writer + "-" + number + "." + i)
                 .toList();
     }
 
@@ -83,9 +84,12 @@ final class Values {
 
     /** A coordinator's record, whose key starts with its kind, and which need not differ from others. */
     private static String ofGroup(RecordCursor record) {
-        String key = HexFormat.of().formatHex(record.array(), record.keyStart(), record.keyStart() + record.keyLength());
+        String key =
+                HexFormat.of().formatHex(record.array(), record.keyStart(), record.keyStart() + record.keyLength());
         return record.valueLength() < 0
                 ? key + "!" + record.offset()
-                : key + "=" + record.offset() + ":" + ByteBuffer.wrap(record.array(), record.valueStart(), record.valueLength()).hashCode();
+                : key + "=" + record.offset() + ":"
+                        + ByteBuffer.wrap(record.array(), record.valueStart(), record.valueLength())
+                                .hashCode();
     }
 }

@@ -103,7 +103,9 @@ public record TopicImage(TopicRecord record, TopicSpec spec, PVector<PartitionRe
     }
 
     public boolean hasHadEpoch(int partition, int leaderEpoch) {
-        return partition < partitions.size() && leaderEpoch >= 0 && leaderEpoch <= partitions.get(partition).getLeaderEpoch();
+        return partition < partitions.size()
+                && leaderEpoch >= 0
+                && leaderEpoch <= partitions.get(partition).getLeaderEpoch();
     }
 
     public boolean hasReplicaOn(int brokerId) {

@@ -52,6 +52,16 @@ class GroupCommandsIT extends CliTestBase {
     }
 
     @Test
+    void untilATimeEndsThoughAnotherMemberHoldsTheLaterRecords() {
+        fill("shared", 1, 3);
+        try (GroupConsumer member = client.consumer("shared", "shared")) {
+            assertThat(member.poll(Duration.ofDays(1))).isNotEmpty();
+
+            assertThat(output(millrace("consume shared --group shared --until 1h"))).isEmpty();
+        }
+    }
+
+    @Test
     void aSignalCommitsExactlyWhatWasPrinted() {
         fill("stopped", 1, 200_000);
         try (RunningCommand consume = millrace("consume stopped --group stopped").start()) {

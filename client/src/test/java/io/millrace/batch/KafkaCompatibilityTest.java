@@ -72,7 +72,7 @@ class KafkaCompatibilityTest {
 
         for (RecordBatch ours : List.of(
                 CompactedBatches.retain(whole, record -> record.offset() % 7 < 3),
-                CompactedBatches.retain(whole, _ -> false),
+                CompactedBatches.retain(whole, record -> false),
                 CompactedBatches.filler(0, records.size(), 9))) {
             var theirs = MemoryRecords.readableRecords(ours.buffer()).firstBatch();
             theirs.ensureValid();

@@ -75,7 +75,9 @@ class CrdFilesTest {
 
     /** The generator emits a record component's rule twice, for its field and for its accessor. */
     private static void tidy(String name, JSONSchemaProps schema) {
-        assertThat(schema.getDescription()).as("the description of resource" + name).isNotBlank();
+        assertThat(schema.getDescription())
+                .as("the description of resource" + name)
+                .isNotBlank();
         schema.setXKubernetesValidations(
                 schema.getXKubernetesValidations().stream().distinct().toList());
         complete(name, schema);

@@ -58,8 +58,8 @@ class ClusterFailureIT {
         Set<String> written = new HashSet<>();
         int victim = coordinatorOf(topic);
         try (var client = MillraceClient.connect(CLUSTER.broker(victim).address());
-                var member =
-                        new RunningMember(client, topic, ConsumerOptions.builder().topics(topic), handled)) {
+                var member = new RunningMember(
+                        client, topic, ConsumerOptions.builder().topics(topic), handled)) {
             Producer producer = client.producer();
             for (int round = 1; round <= 2; round++) {
                 for (int partition = 0; partition < 3; partition++) {
@@ -262,7 +262,9 @@ class ClusterFailureIT {
             client.consumer(topic, topic).close();
             stubs.awaitInSync("__consumer_offsets");
             DescribeTopicResponse before = client.admin().describeTopic("__consumer_offsets");
-            client.admin().groups().apply(topic, GroupSpec.newBuilder().addTopics(topic).build());
+            client.admin()
+                    .groups()
+                    .apply(topic, GroupSpec.newBuilder().addTopics(topic).build());
             return client.admin().describeTopic("__consumer_offsets").getPartitionsList().stream()
                     .filter(now -> now.getHighWatermark()
                             > before.getPartitions(now.getPartition()).getHighWatermark())

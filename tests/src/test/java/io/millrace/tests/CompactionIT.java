@@ -64,9 +64,16 @@ class CompactionIT {
             });
             assertThat(read).map(ConsumerRecord::offset).containsExactly(1L, 3L);
         }
-        var directory = StoredLog.directory(server, stubs.describe(topic).getTopic().getId(), 0);
-        assertThat(Command.millrace("dump", directory, "--records").run().succeeded().stdout())
-                .contains("offsets 0 to 0, removed by compaction", "offsets 1 to 3, compacted to 2 records", "0 problems");
+        var directory =
+                StoredLog.directory(server, stubs.describe(topic).getTopic().getId(), 0);
+        assertThat(Command.millrace("dump", directory, "--records")
+                        .run()
+                        .succeeded()
+                        .stdout())
+                .contains(
+                        "offsets 0 to 0, removed by compaction",
+                        "offsets 1 to 3, compacted to 2 records",
+                        "0 problems");
         assertThat(server.metric("millrace_compaction_saved_bytes_total")).isPositive();
         assertThat(server.httpGet("/q/metrics")).contains("millrace_log_uncompacted_bytes{topic=\"" + topic + "\"} 0");
     }

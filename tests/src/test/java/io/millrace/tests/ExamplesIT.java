@@ -62,8 +62,8 @@ class ExamplesIT {
     /** The example commits what it has printed, and outlives its connection. */
     private void consumesInAGroup(String heading, String name) throws IOException {
         ServerProcess server = SharedServer.process();
-        String commands =
-                Markdown.shellBlocks(copy.resolve("examples/README.md"), heading).get(1);
+        String commands = Markdown.shellBlocks(copy.resolve("examples/README.md"), heading)
+                .get(1);
         try (var client = MillraceClient.connect(server.address());
                 var proxy = new TcpProxy(server.host(), 0, server.host(), server.grpcPort());
                 RunningCommand member = shell(commands, proxy.address()).start()) {

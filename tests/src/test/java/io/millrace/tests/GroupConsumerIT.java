@@ -66,7 +66,8 @@ class GroupConsumerIT {
         assertThat(first.events()).filteredOn(event -> event.startsWith("+")).hasSize(6);
         members.removeFirst().close();
         awaitEvenShares(members);
-        Eventually.holds(() -> assertThat(groups.describe(name).getGroup().getLag()).isZero());
+        Eventually.holds(
+                () -> assertThat(groups.describe(name).getGroup().getLag()).isZero());
         members.forEach(RunningMember::close);
 
         long written = client.listOffsets(name).stream()
@@ -127,7 +128,8 @@ class GroupConsumerIT {
     void aPausedGroupGetsNothingUntilItIsResumed() {
         create(name, 1);
         write(name, 0, 2);
-        groups.apply(name, GroupSpec.newBuilder().addTopics(name).setPaused(true).build());
+        groups.apply(
+                name, GroupSpec.newBuilder().addTopics(name).setPaused(true).build());
         GroupConsumer consumer = client.consumer(name);
 
         assertThat(consumer.poll(Duration.ofMillis(300))).isEmpty();
@@ -143,7 +145,8 @@ class GroupConsumerIT {
         GroupConsumer consumer = join();
         consumer.ack(consumer.poll(ENDLESS).getFirst());
 
-        Eventually.holds(() -> assertThat(groups.describe(name).getMembersList()).isEmpty());
+        Eventually.holds(
+                () -> assertThat(groups.describe(name).getMembersList()).isEmpty());
 
         assertThat(consumer.poll(ENDLESS).getFirst().offset()).isEqualTo(1);
     }

@@ -57,13 +57,14 @@ class GroupIT {
     @Test
     void sixPartitionsAreSplitEvenlyAndSurplusMembersStandBy() {
         String topic = stubs.newTopic(Stubs.spec().setPartitions(6));
-        for (List<Integer> split : List.of(
-                List.of(6), List.of(2, 2, 2), List.of(2, 2, 1, 1), List.of(1, 1, 1, 1, 1, 1, 0, 0, 0))) {
+        for (List<Integer> split :
+                List.of(List.of(6), List.of(2, 2, 2), List.of(2, 2, 1, 1), List.of(1, 1, 1, 1, 1, 1, 0, 0, 0))) {
             while (members.size() < split.size()) {
                 working(StubMember.join(group, topic));
             }
             Eventually.holds(() -> {
-                List<Assignment> all = members.stream().map(StubMember::assignment).toList();
+                List<Assignment> all =
+                        members.stream().map(StubMember::assignment).toList();
                 assertThat(all).noneMatch(each -> each.getMemberId().isEmpty());
                 assertThat(all).map(Assignment::getPartitionsCount).containsExactlyInAnyOrderElementsOf(split);
                 assertThat(all)
@@ -78,9 +79,12 @@ class GroupIT {
     @Test
     void twoGroupsEachGetEveryRecordOnce() {
         String topic = stubs.newTopic(Stubs.spec().setPartitions(6));
-        List<StubMember> first = List.of(working(StubMember.join(group, topic)), working(StubMember.join(group, topic)));
+        List<StubMember> first =
+                List.of(working(StubMember.join(group, topic)), working(StubMember.join(group, topic)));
         StubMember second = working(StubMember.join(group + "-too", topic).setMaxUnackedRecords(7));
-        List<Record> records = IntStream.range(0, 600).mapToObj(i -> Records.keyed("k" + i, "v" + i)).toList();
+        List<Record> records = IntStream.range(0, 600)
+                .mapToObj(i -> Records.keyed("k" + i, "v" + i))
+                .toList();
 
         stubs.produce(Stubs.to(topic).addAllRecords(records));
 
@@ -97,7 +101,8 @@ class GroupIT {
         StubMember first = idle(StubMember.join(group, topic));
         first.awaitRecords(9);
         first.ack(topic, 0, 6);
-        Eventually.holds(() -> assertThat(first.commits()).map(Committed::getNextOffset).containsExactly(6L));
+        Eventually.holds(
+                () -> assertThat(first.commits()).map(Committed::getNextOffset).containsExactly(6L));
         StubMember second = idle(StubMember.join(group, topic));
 
         first.close();
@@ -118,7 +123,9 @@ class GroupIT {
         member.awaitEnd();
 
         assertThat(member.commits()).map(Committed::getNextOffset).containsExactly(4L);
-        assertThat(offsets()).map(CommittedOffset::getOffset, CommittedOffset::getMetadata).containsExactly(tuple(4L, "état"));
+        assertThat(offsets())
+                .map(CommittedOffset::getOffset, CommittedOffset::getMetadata)
+                .containsExactly(tuple(4L, "état"));
         assertThat(describe().getGroup().getState()).isEqualTo(GroupState.GROUP_STATE_EMPTY);
     }
 
@@ -139,14 +146,21 @@ class GroupIT {
     void aResetReachesAConnectedMemberAndADryRunDoesNot() {
         String topic = topicWith(4);
         StubMember member = working(StubMember.join(group, topic));
-        Eventually.holds(() -> assertThat(member.commits()).map(Committed::getNextOffset).endsWith(4L));
+        Eventually.holds(
+                () -> assertThat(member.commits()).map(Committed::getNextOffset).endsWith(4L));
         ResetGroupRequest.Builder reset = ResetGroupRequest.newBuilder().setGroup(group);
         reset.getTargetBuilder().addOffsetsBuilder().setTopic(topic).setOffset(1);
-        OffsetChange expected = OffsetChange.newBuilder().setTopic(topic).setOldOffset(4).setNewOffset(1).build();
+        OffsetChange expected = OffsetChange.newBuilder()
+                .setTopic(topic)
+                .setOldOffset(4)
+                .setNewOffset(1)
+                .build();
 
-        assertThat(stubs.groups().resetGroup(reset.setDryRun(true).build()).getChangesList()).containsExactly(expected);
+        assertThat(stubs.groups().resetGroup(reset.setDryRun(true).build()).getChangesList())
+                .containsExactly(expected);
         assertThat(offsets()).map(CommittedOffset::getOffset).containsExactly(4L);
-        assertThat(stubs.groups().resetGroup(reset.setDryRun(false).build()).getChangesList()).containsExactly(expected);
+        assertThat(stubs.groups().resetGroup(reset.setDryRun(false).build()).getChangesList())
+                .containsExactly(expected);
 
         member.awaitRecords(7);
         assertThat(member.offsets()).containsExactly(0L, 1L, 2L, 3L, 1L, 2L, 3L);
@@ -166,44 +180,74 @@ class GroupIT {
     void groupsAndOffsetsComeInPages() {
         String topic = stubs.newTopic(Stubs.spec().setPartitions(12));
         CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder();
-        IntStream.range(0, 12).forEach(i -> commit.addOffsetsBuilder().setTopic(topic).setPartition(i));
-        List<String> names = IntStream.range(0, 5).mapToObj(i -> group + "-" + i).toList();
+        IntStream.range(0, 12)
+                .forEach(i -> commit.addOffsetsBuilder().setTopic(topic).setPartition(i));
+        List<String> names =
+                IntStream.range(0, 5).mapToObj(i -> group + "-" + i).toList();
         names.forEach(name -> stubs.groups().commitOffsets(commit.setGroup(name).build()));
 
-        ListGroupsRequest.Builder list = ListGroupsRequest.newBuilder().setPageSize(3).setPageToken(group + "-");
+        ListGroupsRequest.Builder list =
+                ListGroupsRequest.newBuilder().setPageSize(3).setPageToken(group + "-");
         ListGroupsResponse page = stubs.groups().listGroups(list.build());
-        ListGroupsResponse next = stubs.groups().listGroups(list.setPageToken(page.getNextPageToken()).build());
-        FetchOffsetsRequest.Builder fetch = FetchOffsetsRequest.newBuilder().setGroup(names.getFirst()).setPageSize(10);
+        ListGroupsResponse next = stubs.groups()
+                .listGroups(list.setPageToken(page.getNextPageToken()).build());
+        FetchOffsetsRequest.Builder fetch =
+                FetchOffsetsRequest.newBuilder().setGroup(names.getFirst()).setPageSize(10);
         FetchOffsetsResponse ten = stubs.groups().fetchOffsets(fetch.build());
-        FetchOffsetsResponse rest = stubs.groups().fetchOffsets(fetch.setPageToken(ten.getNextPageToken()).build());
+        FetchOffsetsResponse rest = stubs.groups()
+                .fetchOffsets(fetch.setPageToken(ten.getNextPageToken()).build());
 
         assertThat(page.getGroupsList()).map(Group::getName).isEqualTo(names.subList(0, 3));
         assertThat(next.getGroupsList()).map(Group::getName).startsWith(names.get(3), names.get(4));
-        assertThat(ten.getOffsetsList()).map(CommittedOffset::getPartition).containsExactly(0, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+        assertThat(ten.getOffsetsList())
+                .map(CommittedOffset::getPartition)
+                .containsExactly(0, 1, 2, 3, 4, 5, 6, 7, 8, 9);
         assertThat(rest.getOffsetsList()).map(CommittedOffset::getPartition).containsExactly(10, 11);
         assertThat(rest.getNextPageToken()).isEmpty();
     }
 
     static Stream<Arguments> wrongRequests() {
         return Stream.of(
-                wrong("an Ack past the deliveries", ERROR_REASON_INVALID_ACK, "up to next_offset 3", ack -> ack.setNextOffset(4)),
+                wrong(
+                        "an Ack past the deliveries",
+                        ERROR_REASON_INVALID_ACK,
+                        "up to next_offset 3",
+                        ack -> ack.setNextOffset(4)),
                 wrong("a negative Ack", ERROR_REASON_INVALID_ACK, "negative", ack -> ack.setNextOffset(-1)),
-                wrong("an Ack for another partition", ERROR_REASON_INVALID_ACK, "never assigned", ack -> ack.setPartition(1)),
+                wrong(
+                        "an Ack for another partition",
+                        ERROR_REASON_INVALID_ACK,
+                        "never assigned",
+                        ack -> ack.setPartition(1)),
                 wrong("an Ack from the future", ERROR_REASON_INVALID_ACK, "epoch", ack -> ack.setEpoch(99)),
-                wrong("oversized metadata", ERROR_REASON_INVALID_FIELD, "4097 bytes", ack -> ack.setMetadata("m".repeat(4_097))),
-                wrong("an oversized topic", ERROR_REASON_INVALID_NAME, "limit is 249", ack -> ack.setTopic("t".repeat(99_999))),
-                wrong("an oversized request", ERROR_REASON_REQUEST_TOO_LARGE, "1Mi", ack -> ack.setMetadata("m".repeat(2 << 20))));
+                wrong(
+                        "oversized metadata",
+                        ERROR_REASON_INVALID_FIELD,
+                        "4097 bytes",
+                        ack -> ack.setMetadata("m".repeat(4_097))),
+                wrong(
+                        "an oversized topic",
+                        ERROR_REASON_INVALID_NAME,
+                        "limit is 249",
+                        ack -> ack.setTopic("t".repeat(99_999))),
+                wrong(
+                        "an oversized request",
+                        ERROR_REASON_REQUEST_TOO_LARGE,
+                        "1Mi",
+                        ack -> ack.setMetadata("m".repeat(2 << 20))));
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("wrongRequests")
-    void aWrongAckEndsTheStreamAndMovesNoOffset(String name, ErrorReason reason, String words, UnaryOperator<Ack.Builder> spoil) {
+    void aWrongAckEndsTheStreamAndMovesNoOffset(
+            String name, ErrorReason reason, String words, UnaryOperator<Ack.Builder> spoil) {
         String topic = topicWith(3);
         StubMember member = idle(StubMember.join(group, topic));
         member.awaitRecords(3);
         member.ack(topic, 0, 1);
 
-        member.send(ConsumeRequest.newBuilder().setAck(spoil.apply(Ack.newBuilder().setTopic(topic).setNextOffset(3))));
+        member.send(ConsumeRequest.newBuilder()
+                .setAck(spoil.apply(Ack.newBuilder().setTopic(topic).setNextOffset(3))));
 
         assertThat(Refusal.assertRefused(reason, member::awaitEnd)).hasMessageContaining(words);
         assertThat(offsets()).map(CommittedOffset::getOffset).containsExactly(1L);
@@ -218,7 +262,8 @@ class GroupIT {
         never.ack(topic, 0, 1);
 
         Refusal.assertRefused(ErrorReason.ERROR_REASON_ALREADY_JOINED, twice::awaitEnd);
-        assertThat(Refusal.assertRefused(ERROR_REASON_INVALID_FIELD, never::awaitEnd)).hasMessageContaining("first");
+        assertThat(Refusal.assertRefused(ERROR_REASON_INVALID_FIELD, never::awaitEnd))
+                .hasMessageContaining("first");
         assertThat(offsets()).allMatch(offset -> offset.getOffset() == 0);
         assertThat(describe().getMembersList()).isEmpty();
     }
@@ -234,7 +279,10 @@ class GroupIT {
                 join(ERROR_REASON_INVALID_FIELD, "instance_id", join -> join.setInstanceId("i".repeat(256))),
                 join(ERROR_REASON_INVALID_FIELD, "no RE2", join -> join.setTopicPattern("a(")),
                 join(ERROR_REASON_INVALID_FIELD, "repeats", join -> join.setTopicPattern("((a{1000}){1000}){1000}")),
-                join(ERROR_REASON_INVALID_FIELD, "repeats", join -> join.setTopicPattern("(" + "a{1000}".repeat(141) + "){1000}")),
+                join(
+                        ERROR_REASON_INVALID_FIELD,
+                        "repeats",
+                        join -> join.setTopicPattern("(" + "a{1000}".repeat(141) + "){1000}")),
                 join(ERROR_REASON_INVALID_FIELD, "session_timeout_ms", join -> join.setSessionTimeoutMs(5)),
                 join(ERROR_REASON_INVALID_FIELD, "max_unacked_records", join -> join.setMaxUnackedRecords(0)),
                 join(ERROR_REASON_INVALID_FIELD, "assignor", join -> join.setAssignorValue(77)));
@@ -252,7 +300,8 @@ class GroupIT {
     @Test
     void aCommitWithOneWrongOffsetStoresNone() {
         String topic = topicWith(3);
-        CommittedOffset other = CommittedOffset.newBuilder().setTopic(stubs.newTopic()).build();
+        CommittedOffset other =
+                CommittedOffset.newBuilder().setTopic(stubs.newTopic()).build();
 
         Map.of(
                         other.toBuilder().setTopic("absent").build(), ErrorReason.ERROR_REASON_TOPIC_NOT_FOUND,
@@ -263,7 +312,10 @@ class GroupIT {
                         other.toBuilder().setLeaderEpoch(9).build(), ERROR_REASON_INVALID_FIELD,
                         other.toBuilder().setMetadata("m".repeat(4_097)).build(), ERROR_REASON_INVALID_FIELD)
                 .forEach((wrong, reason) -> Refusal.assertRefused(
-                        reason, () -> stubs.groups().commitOffsets(commit(topic, 2).addOffsets(wrong).build())));
+                        reason,
+                        () -> stubs.groups()
+                                .commitOffsets(
+                                        commit(topic, 2).addOffsets(wrong).build())));
 
         assertThat(offsets()).isEmpty();
     }
@@ -281,9 +333,12 @@ class GroupIT {
                 () -> stubs.alter(internal, Stubs.spec().setPartitions(99)))) {
             Refusal.assertRefused(ErrorReason.ERROR_REASON_TOPIC_INTERNAL, call);
         }
-        assertThat(stubs.describe(internal).getTopic().getSpec().getCleanupList()).containsExactly(Cleanup.CLEANUP_COMPACT);
+        assertThat(stubs.describe(internal).getTopic().getSpec().getCleanupList())
+                .containsExactly(Cleanup.CLEANUP_COMPACT);
         ListTopicsRequest.Builder list = ListTopicsRequest.newBuilder();
-        assertThat(stubs.admin().listTopics(list.build()).getTopicsList()).map(Topic::getName).doesNotContain(internal);
+        assertThat(stubs.admin().listTopics(list.build()).getTopicsList())
+                .map(Topic::getName)
+                .doesNotContain(internal);
         assertThat(stubs.admin().listTopics(list.setInternal(true).build()).getTopicsList())
                 .map(Topic::getName)
                 .contains(internal);
@@ -320,10 +375,13 @@ class GroupIT {
     }
 
     private DescribeGroupResponse describe() {
-        return stubs.groups().describeGroup(DescribeGroupRequest.newBuilder().setGroup(group).build());
+        return stubs.groups()
+                .describeGroup(DescribeGroupRequest.newBuilder().setGroup(group).build());
     }
 
     private List<CommittedOffset> offsets() {
-        return stubs.groups().fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup(group).build()).getOffsetsList();
+        return stubs.groups()
+                .fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup(group).build())
+                .getOffsetsList();
     }
 }

@@ -49,7 +49,11 @@ class MonitoringIT {
     @Test
     void reflectionDescribesTheServices() {
         assertThat(grpcurl(server.address(), "list").succeeded().stdout().lines())
-                .contains("millrace.v1.BrokerService", "millrace.v1.AdminService", "millrace.v1.GroupService", "grpc.health.v1.Health");
+                .contains(
+                        "millrace.v1.BrokerService",
+                        "millrace.v1.AdminService",
+                        "millrace.v1.GroupService",
+                        "grpc.health.v1.Health");
         assertThat(grpcurl(server.address(), "describe", "millrace.v1.BrokerService")
                         .succeeded()
                         .stdout())

@@ -27,8 +27,8 @@ final class StubMember implements AutoCloseable {
     private volatile boolean acknowledges;
 
     StubMember(Stubs stubs) {
-        requests = (ClientCallStreamObserver<ConsumeRequest>)
-                GroupServiceGrpc.newStub(stubs.channel).consume(new StreamObserver<>() {
+        requests = (ClientCallStreamObserver<ConsumeRequest>) GroupServiceGrpc.newStub(stubs.channel)
+                .consume(new StreamObserver<>() {
                     @Override
                     public void onNext(ConsumeResponse response) {
                         responses.add(response);
@@ -85,15 +85,23 @@ final class StubMember implements AutoCloseable {
     }
 
     List<Delivery> deliveries() {
-        return responses.stream().filter(ConsumeResponse::hasDelivery).map(ConsumeResponse::getDelivery).toList();
+        return responses.stream()
+                .filter(ConsumeResponse::hasDelivery)
+                .map(ConsumeResponse::getDelivery)
+                .toList();
     }
 
     List<Committed> commits() {
-        return responses.stream().filter(ConsumeResponse::hasCommitted).map(ConsumeResponse::getCommitted).toList();
+        return responses.stream()
+                .filter(ConsumeResponse::hasCommitted)
+                .map(ConsumeResponse::getCommitted)
+                .toList();
     }
 
     List<Record> records() {
-        return deliveries().stream().flatMap(delivery -> delivery.getRecordsList().stream()).toList();
+        return deliveries().stream()
+                .flatMap(delivery -> delivery.getRecordsList().stream())
+                .toList();
     }
 
     List<Long> offsets() {

@@ -95,7 +95,10 @@ record GroupImage(
 
     /** Whether this is longer than the metadata that the partition has. */
     boolean wouldGrowBy(TopicPartition partition, String metadata) {
-        return metadata.length() > offsets.getOrDefault(partition, StoredOffset.getDefaultInstance()).getMetadata().length();
+        return metadata.length()
+                > offsets.getOrDefault(partition, StoredOffset.getDefaultInstance())
+                        .getMetadata()
+                        .length();
     }
 
     /** The ids of the topics that it has offsets in. */
@@ -119,18 +122,18 @@ record GroupImage(
     GroupImage apply(GroupRecord record) {
         long next = weight + weightOf(record.value()) - weightOf(valueBefore(record));
         return switch (record) {
-            case GroupRecord.Settings(_, var settings) ->
+            case GroupRecord.Settings(String _, GroupSettings settings) ->
                 new GroupImage(name, settings, storedHead, profiles, holdings, offsets, next);
-            case GroupRecord.Head(_, var head) ->
+            case GroupRecord.Head(String _, GroupHead head) ->
                 new GroupImage(name, storedSettings, head, profiles, holdings, offsets, next);
-            case GroupRecord.Profile(_, var id, var profile) ->
+            case GroupRecord.Profile(String _, String id, MemberProfile profile) ->
                 new GroupImage(name, storedSettings, storedHead, with(profiles, id, profile), holdings, offsets, next);
-            case GroupRecord.Share(_, var id, var share) -> {
+            case GroupRecord.Share(String _, String id, MemberShare share) -> {
                 Member.Holding holding = share == null ? null : Member.Holding.of(share);
                 yield new GroupImage(
                         name, storedSettings, storedHead, profiles, with(holdings, id, holding), offsets, next);
             }
-            case GroupRecord.Offset(_, var partition, var offset) ->
+            case GroupRecord.Offset(String _, TopicPartition partition, StoredOffset offset) ->
                 new GroupImage(
                         name, storedSettings, storedHead, profiles, holdings, with(offsets, partition, offset), next);
         };

@@ -121,7 +121,8 @@ public final class ConsumeCommand extends Subcommand {
 
     private void readInGroup(String name, Window window) {
         if (!partitions.isEmpty()) {
-            throw CommandFailure.invalid("a group shares out the partitions itself; use --group or --partition, not both");
+            throw CommandFailure.invalid(
+                    "a group shares out the partitions itself; use --group or --partition, not both");
         }
         boolean fromLatest = from.equalsIgnoreCase("latest");
         if (!fromLatest && !from.equalsIgnoreCase("earliest")) {
@@ -134,7 +135,8 @@ public final class ConsumeCommand extends Subcommand {
                 .retryTimeout(timeout.value());
         boolean fromIsGiven = command().commandLine().getParseResult().hasMatchedOption("--from");
         server().use(client -> {
-            if (fromIsGiven && !client.admin().groups().fetchOffsets(name, topic).isEmpty()) {
+            if (fromIsGiven
+                    && !client.admin().groups().fetchOffsets(name, topic).isEmpty()) {
                 console().warn("the group goes on from its offsets, not --from; \"millrace group reset\" moves them");
             }
             if (untilEnd) {

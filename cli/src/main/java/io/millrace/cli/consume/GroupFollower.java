@@ -66,8 +66,8 @@ final class GroupFollower implements PartitionListener {
     void copyTo(ConsumerOptions.Builder options, RecordPrinter printer, LineBuffer out) {
         client.listOffsets(topic).forEach(log -> committed.put(log.getPartition(), log.getEarliest()));
         askForOffsets();
-        try (GroupConsumer consumer =
-                        client.consumer(group, options.topics(topic).listener(this).build());
+        try (GroupConsumer consumer = client.consumer(
+                        group, options.topics(topic).listener(this).build());
                 Receipts printed = new Receipts(console, out, consumer);
                 var _ = Progress.start(console, () -> console.isFile(Descriptors.STDOUT), () -> done)) {
             receipts = printed;

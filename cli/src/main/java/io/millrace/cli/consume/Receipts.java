@@ -31,8 +31,8 @@ final class Receipts implements AutoCloseable {
     private final GroupConsumer consumer;
     private final Queue<Line> unread = new ArrayDeque<>();
     private final Map<Integer, ConsumerRecord> lastRead = new HashMap<>();
-    private final ScheduledExecutorService ticker =
-            Executors.newSingleThreadScheduledExecutor(Thread.ofPlatform().daemon().factory());
+    private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor(
+            Thread.ofPlatform().daemon().factory());
 
     Receipts(Console console, LineBuffer out, GroupConsumer consumer) {
         this.console = console;

@@ -122,8 +122,9 @@ record TopicPlanner(Installation installation, Mirrors mirrors) {
         }
         int wantedBrokers = now.wantedBrokers().orElse(0);
         if (topic == null && !spec.hasReplicas() && wantedBrokers == 0) {
-            return new Report(TopicVerdicts.waitingForBrokers(
-                    "the default for replicas follows the size of StatefulSet " + installation.path() + ", which is 0 or unknown"));
+            return new Report(
+                    TopicVerdicts.waitingForBrokers("the default for replicas follows the size of StatefulSet "
+                            + installation.path() + ", which is 0 or unknown"));
         }
         return new Claim(ClaimTopic.newBuilder()
                 .setName(resource.claimedName())

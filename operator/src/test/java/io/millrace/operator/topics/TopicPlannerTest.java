@@ -97,8 +97,8 @@ class TopicPlannerTest {
         String forever = "{cluster: own/millrace, topicName: t, retention: {time: forever%s}}";
         assertThat(plan(topic("b", 0, forever.formatted("")))).startsWith("claim");
         assertThat(plan(topic("b", 0, forever.formatted(", bytes: 1Gi")))).isEqualTo("WouldShortenRetention");
-        String cleanup = "{cluster: own/millrace, topicName: t, retention: {time: forever}, cleanup: [%s]}";
-        assertThat(plan(topic("b", 0, cleanup.formatted("Compact")))).isEqualTo("WouldShortenRetention");
+        String compacted = "{cluster: own/millrace, topicName: t, retention: {time: forever}, cleanup: [Compact]}";
+        assertThat(plan(topic("b", 0, compacted))).isEqualTo("WouldShortenRetention");
         TopicResource bare = topic("b", 0, BOUND);
         assertThat(plan(bare)).isEqualTo("WouldShortenRetention");
         bare.getMetadata().getAnnotations().put(RetentionGuard.CONSENT, "true");

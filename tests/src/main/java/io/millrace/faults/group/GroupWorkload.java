@@ -88,7 +88,11 @@ public final class GroupWorkload implements Workload {
         for (int index = 0; index < 2; index++) {
             members.start(new StubMember("stub-" + index, history, channels, random.split()));
             members.start(new JavaMember(
-                    "java-" + index, index == 1, history, cluster.broker(index + 1).address(), random.split()));
+                    "java-" + index,
+                    index == 1,
+                    history,
+                    cluster.broker(index + 1).address(),
+                    random.split()));
         }
     }
 
@@ -128,7 +132,8 @@ public final class GroupWorkload implements Workload {
                     .toList();
             return List.of();
         }
-        return List.of("it lags: " + TextFormat.printer().emittingSingleLine(true).printToString(group));
+        return List.of(
+                "it lags: " + TextFormat.printer().emittingSingleLine(true).printToString(group));
     }
 
     @Override

@@ -69,8 +69,7 @@ final class JavaMember implements Actor, PartitionListener {
     public void onAssigned(List<AssignedPartition> partitions) {
         for (AssignedPartition each : partitions) {
             epochs.put(each.getPartition(), each.getEpoch());
-            history.add(new Event.Assigned(
-                    member(), each.getPartition(), each.getEpoch(), each.getOffset()));
+            history.add(new Event.Assigned(member(), each.getPartition(), each.getEpoch(), each.getOffset()));
         }
     }
 

@@ -115,8 +115,7 @@ final class StubMember implements Actor {
         if (response.hasAssignment()) {
             memberId = response.getAssignment().getMemberId();
             for (AssignedPartition each : response.getAssignment().getPartitionsList()) {
-                history.add(new Event.Assigned(
-                        member(), each.getPartition(), each.getEpoch(), each.getOffset()));
+                history.add(new Event.Assigned(member(), each.getPartition(), each.getEpoch(), each.getOffset()));
             }
         } else if (response.hasCommitted()) {
             Committed commit = response.getCommitted();
@@ -125,7 +124,8 @@ final class StubMember implements Actor {
         } else if (response.hasDelivery() && !leaving) {
             Delivery delivery = response.getDelivery();
             if (delivery.hasSkip()) {
-                history.surprise(name + " skipped: " + delivery.getSkip().getCause().getMessage());
+                history.surprise(
+                        name + " skipped: " + delivery.getSkip().getCause().getMessage());
             }
             delivery.getRecordsList()
                     .forEach(record -> history.add(new Event.Handled(

@@ -27,7 +27,8 @@ class GroupCommandsIT extends CliTestBase {
         String rest = output(millrace("consume resumed --group resumed --until-end"));
 
         assertThat(first).hasLineCount(3);
-        assertThat((first + rest).lines().map(Integer::valueOf)).containsExactlyInAnyOrder(0, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+        assertThat((first + rest).lines().map(Integer::valueOf))
+                .containsExactlyInAnyOrder(0, 1, 2, 3, 4, 5, 6, 7, 8, 9);
         CommandResult again = millrace("consume resumed --group resumed --from earliest --until-end")
                 .run()
                 .succeeded();
@@ -57,14 +58,16 @@ class GroupCommandsIT extends CliTestBase {
         try (GroupConsumer member = client.consumer("shared", "shared")) {
             assertThat(member.poll(Duration.ofDays(1))).isNotEmpty();
 
-            assertThat(output(millrace("consume shared --group shared --until 1h"))).isEmpty();
+            assertThat(output(millrace("consume shared --group shared --until 1h")))
+                    .isEmpty();
         }
     }
 
     @Test
     void aSignalCommitsExactlyWhatWasPrinted() {
         fill("stopped", 1, 200_000);
-        try (RunningCommand consume = millrace("consume stopped --group stopped").start()) {
+        try (RunningCommand consume =
+                millrace("consume stopped --group stopped").start()) {
             consume.awaitCondition("records", () -> !consume.stdout().isEmpty());
 
             CommandResult result = consume.stop();

@@ -5,6 +5,7 @@ import io.millrace.api.GroupSpecs;
 import io.millrace.internal.v1.GroupHead;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
+import io.millrace.internal.v1.MemberShare;
 import io.millrace.internal.v1.StoredOffset;
 import io.millrace.v1.Assignor;
 import io.millrace.v1.GroupSpec;

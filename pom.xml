@@ -53,6 +53,14 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <!-- After Quarkus's, whose versions win. -->
+      <dependency>
+        <groupId>software.amazon.awssdk</groupId>
+        <artifactId>bom</artifactId>
+        <version>2.59.7</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
       <dependency>
         <groupId>io.millrace</groupId>
         <artifactId>millrace-base</artifactId>

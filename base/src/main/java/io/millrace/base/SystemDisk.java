@@ -7,6 +7,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -47,6 +48,9 @@ public final class SystemDisk implements Disk {
             return entries.map(entry -> entry.getFileName().toString()).sorted().toList();
         } catch (NoSuchFileException _) {
             return List.of();
+        } catch (UncheckedIOException e) {
+            // The stream wraps what fails after the directory was opened.
+            throw new IOException("cannot list " + directory, e);
         }
     }
 

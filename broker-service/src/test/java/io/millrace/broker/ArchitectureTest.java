@@ -22,6 +22,7 @@ class ArchitectureTest {
     private static final String[] RULES = {
         "..broker.log..",
         "..broker.volume..",
+        "..broker.tiering..",
         "..broker.replication..",
         "..broker.cluster..",
         "..broker.routing..",
@@ -50,6 +51,10 @@ class ArchitectureTest {
                 .definedBy("..broker.cluster..")
                 .layer("replication")
                 .definedBy("..broker.replication..")
+                .layer("s3")
+                .definedBy("..broker.s3..")
+                .layer("tiering")
+                .definedBy("..broker.tiering..")
                 .layer("volume")
                 .definedBy("..broker.volume..")
                 .layer("log")
@@ -67,7 +72,11 @@ class ArchitectureTest {
                 .whereLayer("cluster")
                 .mayOnlyBeAccessedByLayers("server", "doors", "routing")
                 .whereLayer("replication")
-                .mayOnlyAccessLayers("volume", "log")
+                .mayOnlyAccessLayers("tiering", "volume", "log")
+                .whereLayer("s3")
+                .mayOnlyBeAccessedByLayers("server")
+                .whereLayer("tiering")
+                .mayOnlyAccessLayers("log")
                 .whereLayer("volume")
                 .mayOnlyAccessLayers("log")
                 .whereLayer("log")
@@ -84,6 +93,17 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("io.quarkus..", "jakarta..", "io.vertx..", "io.micrometer..", "io.netty..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void theAwsSdkStaysInOnePackage() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..broker.s3..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("software.amazon..")
                 .check(PRODUCT);
     }
 

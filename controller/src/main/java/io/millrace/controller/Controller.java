@@ -192,6 +192,7 @@ public final class Controller {
             case ALTER_TOPIC -> topics.alter(image, request.getAlterTopic());
             case DELETE_TOPIC -> topics.delete(image, request.getDeleteTopic());
             case UNDELETE_TOPIC -> topics.undelete(image, request.getUndeleteTopic());
+            case RESTORE_TOPIC -> topics.restore(image, request.getRestoreTopic());
             case CLAIM_TOPIC -> topics.claim(image, request.getClaimTopic());
             case RELEASE_TOPIC -> topics.release(image, request.getReleaseTopic());
             case PROVIDE_TOPIC -> topics.provide(image, request.getProvideTopic());

@@ -214,6 +214,11 @@ final class PartitionDraft {
                 .setLeaderEpoch(before.getLeaderEpoch() + (newEpoch ? 1 : 0))
                 .setAcceptLoss(acceptLoss)
                 .setVersion(before.getVersion());
+        record.setResumeEpoch(
+                unclean && topic.record().getTiered() ? record.getLeaderEpoch() : before.getResumeEpoch());
+        if (before.hasResumeOffset()) {
+            record.setResumeOffset(before.getResumeOffset());
+        }
         if (successor != null) {
             record.setSuccessor(successor);
         }

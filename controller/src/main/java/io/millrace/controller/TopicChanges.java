@@ -14,6 +14,7 @@ import io.millrace.internal.v1.ClaimTopic;
 import io.millrace.internal.v1.MetadataRecord;
 import io.millrace.internal.v1.Ownership;
 import io.millrace.internal.v1.ReleaseTopic;
+import io.millrace.internal.v1.RestoreTopic;
 import io.millrace.internal.v1.TopicChange;
 import io.millrace.internal.v1.TopicOwner;
 import io.millrace.internal.v1.TopicRecord;
@@ -138,6 +139,24 @@ final class TopicChanges {
                 Trash.inState(image, topic, TopicState.TOPIC_STATE_LIVE).clearDeletedAtMs());
     }
 
+    Decision restore(ClusterImage image, RestoreTopic request) {
+        int brokers = Placement.usableBrokers(image).size();
+        TopicImage topic = TopicImage.of(blank(image, request.getName(), request.getSpec(), brokers)
+                .setTiered(true)
+                .addAllOrigins(request.getOriginsList())
+                .build());
+        TierRules.checkRestore(image, request, topic.spec());
+        Decision created = create(image, topic.record().toBuilder(), request.getDryRun());
+        List<MetadataRecord> records = created.records().stream()
+                .map(record -> record.hasPartition()
+                        ? record.toBuilder()
+                                .setPartition(TierRules.resuming(record.getPartition(), request))
+                                .build()
+                        : record)
+                .toList();
+        return decision(records, topic, TopicChange.newBuilder().setCreated(true));
+    }
+
     private Decision trash(ClusterImage image, TopicImage topic) {
         return move(
                 image,
@@ -183,12 +202,15 @@ final class TopicChanges {
     }
 
     private static Decision create(ClusterImage image, TopicRecord.Builder record, boolean dryRun) {
-        TopicImage topic = TopicImage.of(record.build());
-        TopicSpecRules.check(topic.spec());
+        TopicImage wanted = TopicImage.of(record.build());
+        TopicSpecRules.check(wanted.spec());
+        TopicImage topic = TierRules.marked(wanted);
         Placement.requireBrokers(image, topic.spec().getReplicas());
         List<MetadataRecord> records = recordsFor(image, topic);
         return decision(
-                dryRun ? List.of() : records, topic, TopicChange.newBuilder().setCreated(true));
+                dryRun ? List.of() : records,
+                topic,
+                TopicChange.newBuilder().setCreated(true).addAllWarnings(TierRules.warnings(image, topic.spec())));
     }
 
     private static Decision edit(ClusterImage image, TopicImage topic, TopicSpec wanted, boolean dryRun) {
@@ -216,6 +238,7 @@ final class TopicChanges {
         TopicSpec before = topic.spec();
         TopicSpec after = changed.spec();
         TopicSpecRules.check(after);
+        changed = TierRules.marked(changed);
         if (after.getPartitions() < before.getPartitions()) {
             throw MillraceException.invalidField(
                     "partitions",
@@ -231,7 +254,10 @@ final class TopicChanges {
                     .build());
         }
         List<MetadataRecord> records = changed.record().equals(topic.record()) ? List.of() : recordsFor(image, changed);
-        return decision(dryRun ? List.of() : records, changed, report(before, after));
+        return decision(
+                dryRun ? List.of() : records,
+                changed,
+                report(before, after).addAllWarnings(TierRules.warnings(image, after)));
     }
 
     /** Returns the topic's record, what follows for its partitions, and those that it does not have yet. */

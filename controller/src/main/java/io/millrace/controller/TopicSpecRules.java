@@ -8,7 +8,6 @@ import io.millrace.api.SpecFields;
 import io.millrace.v1.Cleanup;
 import io.millrace.v1.Compaction;
 import io.millrace.v1.Durability;
-import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Retention;
 import io.millrace.v1.SegmentLimits;
 import io.millrace.v1.Tiering;
@@ -84,9 +83,6 @@ final class TopicSpecRules {
             throw MillraceException.invalidField("timestampType", "must be CreateTime or LogAppendTime");
         }
         checkCleanup(spec);
-        if (spec.getTiering().getEnabled()) {
-            throw notSupported("tiering.enabled", "this release has no tiered storage; leave it off");
-        }
     }
 
     private static void checkCleanup(TopicSpec spec) {
@@ -127,10 +123,5 @@ final class TopicSpecRules {
                     "is " + spell.apply(value) + "; it must be from " + spell.apply(least) + " to "
                             + spell.apply(most));
         }
-    }
-
-    private static MillraceException notSupported(String field, String advice) {
-        return new MillraceException(ErrorReason.ERROR_REASON_NOT_SUPPORTED, field + ": " + advice)
-                .with("field", field);
     }
 }

@@ -69,8 +69,9 @@ final class Trash {
         }
         List<TopicImage> purged = withState(image, TopicState.TOPIC_STATE_PURGED);
         for (TopicImage topic : purged) {
-            if (image.brokers().keySet().stream()
-                    .noneMatch(broker -> !gone.contains(broker) && stillHolds(broker, topic, heartbeats))) {
+            if (TierRules.isEmptied(image, topic, heartbeats)
+                    && image.brokers().keySet().stream()
+                            .noneMatch(broker -> !gone.contains(broker) && stillHolds(broker, topic, heartbeats))) {
                 records.add(MetadataRecord.newBuilder()
                         .setTopicForgotten(TopicForgottenRecord.newBuilder().setId(topic.id()))
                         .build());

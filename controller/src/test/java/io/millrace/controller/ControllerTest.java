@@ -149,11 +149,7 @@ class ControllerTest {
                         "t",
                         spec().addCleanup(Cleanup.CLEANUP_COMPACT)
                                 .setTiering(Tiering.newBuilder().setEnabled(true)),
-                        "INVALID_FIELD: tiering.enabled cannot be true with Compact"),
-                Arguments.of(
-                        "t",
-                        spec().setTiering(Tiering.newBuilder().setEnabled(true)),
-                        "NOT_SUPPORTED: tiering.enabled"));
+                        "INVALID_FIELD: tiering.enabled cannot be true with Compact"));
     }
 
     @ParameterizedTest(name = "{2}")

@@ -93,6 +93,8 @@ public class MillraceException extends RuntimeException {
                     ERROR_REASON_NOT_ENOUGH_BROKERS,
                     ERROR_REASON_METADATA_LOST,
                     ERROR_REASON_CANNOT_RECOVER,
+                    ERROR_REASON_CANNOT_RESTORE,
+                    ERROR_REASON_NO_OBJECT_STORE,
                     ERROR_REASON_TOPIC_MANAGED,
                     ERROR_REASON_GROUP_NOT_EMPTY,
                     ERROR_REASON_GROUP_MANAGED,
@@ -103,6 +105,7 @@ public class MillraceException extends RuntimeException {
             case ERROR_REASON_DISK_FULL, ERROR_REASON_BROKER_BUSY, ERROR_REASON_GROUP_LIMIT ->
                 Status.Code.RESOURCE_EXHAUSTED;
             case ERROR_REASON_STORAGE_FAILED,
+                    ERROR_REASON_STORE_UNAVAILABLE,
                     ERROR_REASON_LEADER_UNAVAILABLE,
                     ERROR_REASON_CONTROLLER_UNAVAILABLE,
                     ERROR_REASON_COORDINATOR_UNAVAILABLE,

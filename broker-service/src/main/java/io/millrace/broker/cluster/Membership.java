@@ -223,7 +223,9 @@ public final class Membership {
             send(SessionRequest.newBuilder()
                     .setHeartbeat(Heartbeat.newBuilder()
                             .setAppliedVersion(appliedVersion)
-                            .setDiskLow(local.space().isLow())
+                            .setDiskLow(
+                                    local.space().isLow() && !local.replicas().canMakeRoom())
+                            .addAllEmptiedTopics(local.replicas().emptiedTopics())
                             .setStopping(leaving)));
         }
     }

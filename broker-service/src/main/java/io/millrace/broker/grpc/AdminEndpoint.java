@@ -23,10 +23,14 @@ import io.millrace.v1.DrainBrokerRequest;
 import io.millrace.v1.DrainBrokerResponse;
 import io.millrace.v1.ElectLeaderRequest;
 import io.millrace.v1.ElectLeaderResponse;
+import io.millrace.v1.ListStoredTopicsRequest;
+import io.millrace.v1.ListStoredTopicsResponse;
 import io.millrace.v1.ListTopicsRequest;
 import io.millrace.v1.ListTopicsResponse;
 import io.millrace.v1.RecoverClusterRequest;
 import io.millrace.v1.RecoverClusterResponse;
+import io.millrace.v1.RestoreTopicRequest;
+import io.millrace.v1.RestoreTopicResponse;
 import io.millrace.v1.UndeleteTopicRequest;
 import io.millrace.v1.UndeleteTopicResponse;
 import java.util.function.Function;
@@ -94,6 +98,16 @@ final class AdminEndpoint implements AdminServiceGrpc.AsyncService {
                 change -> UndeleteTopicResponse.newBuilder()
                         .setTopic(change.getTopic())
                         .build());
+    }
+
+    @Override
+    public void listStoredTopics(ListStoredTopicsRequest request, StreamObserver<ListStoredTopicsResponse> responses) {
+        calls.answerLater(responses, () -> core.administration().listStored(request));
+    }
+
+    @Override
+    public void restoreTopic(RestoreTopicRequest request, StreamObserver<RestoreTopicResponse> responses) {
+        calls.answerLater(responses, () -> core.administration().restore(request));
     }
 
     @Override

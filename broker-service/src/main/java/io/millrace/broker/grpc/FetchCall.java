@@ -77,7 +77,10 @@ final class FetchCall<R> extends ServerCall.Listener<R> implements Calls.LongCal
             longPoll = shared.timers().schedule(plan.maxWaitMs(), first::timeIsUp);
         }
         if (first.owesAnswer || !first.await()) {
-            ready.addAll(turns);
+            // A partition that waits for the object store holds no memory, and keeps no other waiting.
+            turns.stream()
+                    .filter(turn -> !(turn.cursor.isArchived() && turn.await()))
+                    .forEach(ready::add);
             readNext();
         }
     }

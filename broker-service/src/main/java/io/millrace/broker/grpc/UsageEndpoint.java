@@ -1,15 +1,18 @@
 package io.millrace.broker.grpc;
 
 import io.grpc.stub.StreamObserver;
+import io.millrace.api.MillraceException;
 import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
+import io.millrace.broker.tiering.TierStatus;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.MeasureTopicsRequest;
 import io.millrace.internal.v1.MeasureTopicsResponse;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.TopicUsage;
 import io.millrace.internal.v1.UsageServiceGrpc;
+import io.millrace.v1.ErrorReason;
 
 /** Tells the operator how large this broker's partitions are. It reads only what is in memory. */
 public final class UsageEndpoint extends UsageServiceGrpc.UsageServiceImplBase {
@@ -34,19 +37,21 @@ public final class UsageEndpoint extends UsageServiceGrpc.UsageServiceImplBase {
     }
 
     private TopicUsage measure(LocalState state, TopicImage topic) {
-        int partitions = 0;
-        long bytes = 0;
+        TopicUsage.Builder usage = TopicUsage.newBuilder().setTopicId(topic.id());
         for (PartitionRecord partition : topic.partitions()) {
             Replica replica = state.findReplica(topic.id(), partition.getPartition());
             if (replica != null && partition.getLeader() == brokerId) {
-                partitions++;
-                bytes += replica.log().sizeBytes();
+                TierStatus tiers = replica.tierStatus().orElse(TierStatus.UNKNOWN);
+                usage.setPartitions(usage.getPartitions() + 1)
+                        .setSizeBytes(usage.getSizeBytes() + replica.log().sizeBytes())
+                        .setRemoteBytes(usage.getRemoteBytes() + tiers.remoteBytes());
+                MillraceException problem = tiers.problem();
+                if (problem != null && usage.getTieringProblem().isEmpty()) {
+                    usage.setTieringProblem(problem.getMessage())
+                            .setLacksStore(problem.reason() == ErrorReason.ERROR_REASON_NO_OBJECT_STORE);
+                }
             }
         }
-        return TopicUsage.newBuilder()
-                .setTopicId(topic.id())
-                .setPartitions(partitions)
-                .setSizeBytes(bytes)
-                .build();
+        return usage.build();
     }
 }

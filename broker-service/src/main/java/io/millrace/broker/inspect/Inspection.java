@@ -6,6 +6,7 @@ import io.millrace.base.SystemDisk;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.BatchScanner;
 import io.millrace.broker.log.LogFile;
+import io.millrace.broker.log.LogStart;
 import io.millrace.broker.volume.Volume;
 import io.millrace.broker.volume.VolumeIdentity;
 import io.millrace.controller.image.ClusterImage;
@@ -65,10 +66,10 @@ public final class Inspection {
     /** Reports the partitions at most {@code depth} levels down, and returns whether there were any. */
     private boolean directory(Path directory, int depth) throws IOException {
         List<String> names = disk.list(directory);
-        List<Long> starts = LogFile.START.offsetsAmong(names);
+        Optional<LogStart> start = LogStart.among(names);
         List<Long> segments = LogFile.SEGMENT.offsetsAmong(names);
-        if (!starts.isEmpty() || !segments.isEmpty()) {
-            partition(directory, starts.isEmpty() ? segments.getFirst() : starts.getLast(), segments);
+        if (start.isPresent() || !segments.isEmpty()) {
+            partition(directory, start.map(LogStart::local).orElseGet(segments::getFirst), segments);
             return true;
         }
         boolean found = false;

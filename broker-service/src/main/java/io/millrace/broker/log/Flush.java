@@ -45,8 +45,8 @@ public final class Flush {
             List<OpenFiles.Handle> unsyncedIndexes,
             List<Long> supersededCheckpoints,
             @Nullable SegmentSwap swap,
-            long oldStart,
-            long newStart) {}
+            LogStart oldStart,
+            LogStart newStart) {}
 
     Flush(Disk disk, Plan plan) {
         this.disk = disk;
@@ -151,12 +151,12 @@ public final class Flush {
         }
     }
 
-    static void moveStart(Disk disk, Path directory, long oldStart, long newStart) throws IOException {
-        if (newStart == oldStart) {
+    static void moveStart(Disk disk, Path directory, LogStart oldStart, LogStart newStart) throws IOException {
+        if (newStart.equals(oldStart)) {
             return;
         }
-        Path from = LogFile.START.in(directory, oldStart);
-        Path to = LogFile.START.in(directory, newStart);
+        Path from = oldStart.in(directory);
+        Path to = newStart.in(directory);
         if (disk.exists(from)) {
             disk.rename(from, to);
         } else {

@@ -66,14 +66,14 @@ final class Flushes {
                 || !contents.compaction().state().equals(checkpointCompaction);
     }
 
-    Flush begin(boolean withCheckpoint, long newStart, long committedOffset, @Nullable SegmentSwap swap) {
+    Flush begin(boolean withCheckpoint, LogStart newStart, long committedOffset, @Nullable SegmentSwap swap) {
         Invariant.check(underWay == null, "two flushes at once");
-        Invariant.check(newStart <= contents.endOffset(), "a start beyond the log's end");
+        Invariant.check(newStart.local() <= contents.endOffset(), "a start beyond the log's end");
         List<Segment> unsynced = segmentsAbove(flushedOffset);
         Checkpoint checkpoint = null;
         List<OpenFiles.Handle> indexes = new ArrayList<>();
         // Deleting segments takes away what the producers' state could be rebuilt from.
-        boolean deletes = newStart > Math.max(contents.startOffset(), checkpointOffset);
+        boolean deletes = newStart.local() > Math.max(contents.startOffset(), checkpointOffset);
         if (swap != null || (isAheadOfCheckpoint(committedOffset) && (withCheckpoint || deletes))) {
             for (Segment segment : segmentsAbove(checkpointOffset)) {
                 segment.index().spill();
@@ -104,8 +104,8 @@ final class Flushes {
                         indexes,
                         swap == null ? supersededCheckpoints(committedOffset) : checkpointFiles,
                         swap,
-                        contents.startOffset(),
-                        Math.max(contents.startOffset(), newStart)));
+                        contents.start(),
+                        contents.start().orLater(newStart)));
         return underWay;
     }
 
@@ -142,7 +142,7 @@ final class Flushes {
                 expired.addAll(swap.replaced().subList(1, swap.replaced().size()));
             }
         }
-        if (plan.newStart() > contents.startOffset()) {
+        if (contents.start().isBehind(plan.newStart())) {
             expired.addAll(contents.startAt(plan.newStart()));
         }
         end();

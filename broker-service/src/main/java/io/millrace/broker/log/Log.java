@@ -33,6 +33,7 @@ public final class Log {
     private boolean mustRoll;
     private boolean hasMarkFile;
     private final boolean skippedDamage;
+    private final boolean lackedStartFile;
 
     private Log(OpenFiles files, Clock clock, LogRecovery.Result recovered) throws IOException {
         this.files = files;
@@ -44,13 +45,14 @@ public final class Log {
         epochMark = EpochMark.recover(files.disk(), contents.directory(), contents.endOffset());
         mustRoll = recovered.endsInDamage();
         skippedDamage = recovered.skippedDamage();
+        lackedStartFile = recovered.lackedStartFile();
         compaction = new LogCompaction(this, flushes, contents, files, clock);
     }
 
     /** Lays out an empty log in a directory that exists. The caller syncs the directory. */
     public static void create(Disk disk, Path directory) throws IOException {
         if (disk.list(directory).isEmpty()) {
-            disk.open(LogFile.START.in(directory, 0), Disk.Mode.CREATE).close();
+            disk.open(LogStart.at(0).in(directory), Disk.Mode.CREATE).close();
         }
     }
 
@@ -59,8 +61,19 @@ public final class Log {
      *
      * @param maxLeaderEpoch the partition's current epoch; a batch that claims a later one is garbled
      */
-    public static Log open(OpenFiles files, Clock clock, Path directory, int maxLeaderEpoch) throws IOException {
-        return new Log(files, clock, new LogRecovery(files, directory, maxLeaderEpoch, clock.wallMs()).run());
+    static Log open(OpenFiles files, Clock clock, Path directory, int maxLeaderEpoch) throws IOException {
+        return open(files, clock, directory, maxLeaderEpoch, false);
+    }
+
+    /** The same, for a log whose earlier records may be in an object store if it is {@code tiered}. */
+    public static Log open(OpenFiles files, Clock clock, Path directory, int maxLeaderEpoch, boolean tiered)
+            throws IOException {
+        return new Log(files, clock, new LogRecovery(files, directory, maxLeaderEpoch, tiered, clock.wallMs()).run());
+    }
+
+    /** Whether it is empty because someone has put an empty directory in its place. */
+    public boolean wasEmptiedByHand() {
+        return lackedStartFile && endOffset() == 0;
     }
 
     public LogReader reader() {
@@ -71,6 +84,16 @@ public final class Log {
         return compaction;
     }
 
+    public LogStart start() {
+        return contents.start();
+    }
+
+    /** As {@link LogReader#earliestOffset}. */
+    public long earliestOffset() {
+        return contents.start().earliest();
+    }
+
+    /** As {@link LogReader#startOffset}. */
     public long startOffset() {
         return contents.startOffset();
     }
@@ -259,8 +282,8 @@ public final class Log {
     }
 
     /** What a copy that begins at {@code offset} must be told, or it would take these producers' retries for new. */
-    public List<ProducerSnapshot> producersBelow(long offset) {
-        return contents.producers().latestBelow(offset);
+    public List<ProducerSnapshot> producersBelow(long offset, int most) {
+        return contents.producers().latestBelow(offset, most);
     }
 
     /** Forgets idle producers, takes new ones from now on only below {@code allowance}, and returns how many are left. */
@@ -273,13 +296,13 @@ public final class Log {
      *
      * @param newStart where the log is to start afterwards, if that is later than now
      */
-    public Flush beginFlush(boolean withCheckpoint, long newStart) {
+    public Flush beginFlush(boolean withCheckpoint, LogStart newStart) {
         return flushes.begin(withCheckpoint, newStart, committedOffset, null);
     }
 
     /** Plans a flush that also puts a compacted segment in place, unless retention has taken any that it replaces. */
     public Flush beginFlush(SegmentSwap swap) {
-        return flushes.begin(true, startOffset(), committedOffset, swap.fits(contents.segments()) ? swap : null);
+        return flushes.begin(true, start(), committedOffset, swap.fits(contents.segments()) ? swap : null);
     }
 
     /** Takes the result of a flush that ran to its end. */

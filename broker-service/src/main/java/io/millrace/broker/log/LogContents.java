@@ -31,14 +31,14 @@ final class LogContents {
     // Ascending and never overlapping. A gap between two, above the start offset, is damage.
     private volatile List<Segment> segments = List.of();
     private volatile EpochHistory epochs;
-    private volatile long startOffset;
+    private volatile LogStart start;
     private volatile long endOffset;
     private volatile long sizeBytes;
 
-    LogContents(Path directory, long startOffset, Checkpoint checkpoint) {
+    LogContents(Path directory, LogStart start, Checkpoint checkpoint) {
         this.directory = directory;
-        this.startOffset = startOffset;
-        endOffset = startOffset;
+        this.start = start;
+        endOffset = start.local();
         epochs = new EpochHistory(checkpoint.getEpochsList());
         producers = new ProducerTable(checkpoint.getProducersList());
         compaction = new CompactionProgress(checkpoint.getCompaction());
@@ -64,15 +64,19 @@ final class LogContents {
         return compaction;
     }
 
+    LogStart start() {
+        return start;
+    }
+
     long startOffset() {
-        return startOffset;
+        return start.local();
     }
 
     /** The start of the first batch that is still on disk, which may lie below the start offset. */
     long firstOffset() {
         List<Segment> now = segments;
-        long start = startOffset;
-        return now.isEmpty() ? start : Math.min(start, now.getFirst().baseOffset());
+        long local = startOffset();
+        return now.isEmpty() ? local : Math.min(local, now.getFirst().baseOffset());
     }
 
     long endOffset() {
@@ -96,9 +100,9 @@ final class LogContents {
 
     /** Notes the epochs of {@code known} that begin below {@code offset}, for batches that recovery cannot read. */
     void admitEpochs(EpochHistory known, long offset) {
-        for (EpochStart start : known.starts()) {
-            if (start.getOffset() < offset && start.getLeaderEpoch() > epochs.latestEpoch()) {
-                epochs = epochs.withBatch(start.getLeaderEpoch(), start.getOffset());
+        for (EpochStart epoch : known.starts()) {
+            if (epoch.getOffset() < offset && epoch.getLeaderEpoch() > epochs.latestEpoch()) {
+                epochs = epochs.withBatch(epoch.getLeaderEpoch(), epoch.getOffset());
             }
         }
     }
@@ -130,16 +134,17 @@ final class LogContents {
     }
 
     /** Moves the start, and returns the segments that no longer belong to the log. */
-    List<Segment> startAt(long offset) {
+    List<Segment> startAt(LogStart later) {
         // The start moves first: a reader that misses its segment looks at it to tell expiry from damage.
-        startOffset = offset;
+        start = later;
+        long offset = later.local();
         List<Segment> before = segments;
         int expired = 0;
         while (expired < before.size() && before.get(expired).liesBelow(offset)) {
             expired++;
         }
         setSegments(before.subList(expired, before.size()));
-        epochs = epochs.from(firstOffset());
+        epochs = epochs.from(Math.min(later.earliest(), firstOffset()));
         damage.values().removeIf(known -> known.nextReadable() <= offset);
         return before.subList(0, expired);
     }
@@ -150,10 +155,10 @@ final class LogContents {
     }
 
     Damage report(Damage found) {
-        if (found.nextReadable() <= startOffset) {
+        if (found.nextReadable() <= startOffset()) {
             deletedDamageEnd.accumulateAndGet(found.nextReadable(), Math::max);
         }
-        if (found.nextReadable() > startOffset
+        if (found.nextReadable() > startOffset()
                 && damage.size() < MAX_REMEMBERED_DAMAGE
                 && damage.putIfAbsent(found.offset(), found) == null) {
             LOG.log(
@@ -172,6 +177,7 @@ final class LogContents {
     Checkpoint toCheckpoint(long highWatermark, @Nullable SegmentSwap swap) {
         List<SegmentSummary> summaries = segments.stream().map(Segment::summary).toList();
         return Checkpoint.newBuilder()
+                .setEarliestOffset(start.earliest())
                 .setEndOffset(endOffset)
                 .setHighWatermark(highWatermark)
                 .addAllEpochs(epochs.starts())

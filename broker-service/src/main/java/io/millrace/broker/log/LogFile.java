@@ -13,8 +13,6 @@ public enum LogFile {
     INDEX(".index"),
     /** The state of the log up to this offset, all of which was fsynced. */
     CHECKPOINT(".checkpoint"),
-    /** An empty file whose name is the log start offset. A rename moves it, which works on a full disk. */
-    START(".start"),
     /** Bytes that recovery cut off at this offset, kept because intact batches lay among them. */
     CUT(".cut"),
     /** A compacted segment that is not in place yet. Its name is a serial number in place of an offset. */

@@ -4,7 +4,6 @@ import io.millrace.base.Disk;
 import io.millrace.base.DiskFile;
 import io.millrace.base.Invariant;
 import io.millrace.batch.RecordBatch;
-import io.millrace.batch.RecordCursor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
@@ -26,6 +25,12 @@ public final class LogReader {
         this.contents = contents;
     }
 
+    /** The partition's start. The records from here up to {@link #startOffset} are in the object store only. */
+    public long earliestOffset() {
+        return contents.start().earliest();
+    }
+
+    /** The first offset that this log serves from its segments. */
     public long startOffset() {
         return contents.startOffset();
     }
@@ -53,6 +58,15 @@ public final class LogReader {
         List<Segment> segments = contents.segments();
         int first = Segment.firstEndingAfter(segments, contents.compaction().cleanOffset());
         return Segment.sizeOf(segments.subList(first, segments.size()));
+    }
+
+    /** The segments that hold {@code offset} or later ones. */
+    public List<SegmentSpan> segmentsAbove(long offset) {
+        List<Segment> segments = contents.segments();
+        return segments.subList(Segment.firstEndingAfter(segments, offset), segments.size()).stream()
+                .map(Segment::span)
+                .filter(span -> span.nextOffset() > span.baseOffset())
+                .toList();
     }
 
     public int segmentCount() {
@@ -233,15 +247,8 @@ public final class LogReader {
                     return new TimeSearchResult.Damaged(damage);
                 }
                 case ReadResult.Data(ByteBuffer batches, long nextOffset) -> {
-                    for (RecordBatch batch : Batches.in(batches)) {
-                        if (batch.maxTimestamp() < timestampMs || batch.isControl()) {
-                            continue;
-                        }
-                        for (RecordCursor record = batch.records(); record.next(); ) {
-                            if (record.offset() >= offset && record.timestamp() >= timestampMs) {
-                                return new TimeSearchResult.Found(record.offset(), record.timestamp());
-                            }
-                        }
+                    if (TimeSearchResult.in(batches, offset, timestampMs) instanceof TimeSearchResult.Found found) {
+                        return found;
                     }
                     offset = nextOffset;
                 }

@@ -5,6 +5,7 @@ import io.millrace.base.DiskFile;
 import io.millrace.base.WholeFiles;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
+import io.millrace.internal.v1.EpochStart;
 import io.millrace.internal.v1.SegmentSummary;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -45,9 +46,10 @@ final class LogRecovery {
             Checkpoint checkpoint,
             List<Long> checkpointFiles,
             boolean endsInDamage,
-            boolean skippedDamage) {}
+            boolean skippedDamage,
+            boolean lackedStartFile) {}
 
-    LogRecovery(OpenFiles files, Path directory, int maxLeaderEpoch, long nowMs) throws IOException {
+    LogRecovery(OpenFiles files, Path directory, int maxLeaderEpoch, boolean tiered, long nowMs) throws IOException {
         this.files = files;
         this.directory = directory;
         this.maxLeaderEpoch = maxLeaderEpoch;
@@ -67,10 +69,41 @@ final class LogRecovery {
 
         // A garbled checkpoint's name still says how far the log had been synced.
         long synced = Math.max(mark.offset(), checkpointFiles.isEmpty() ? 0 : checkpointFiles.getLast());
-        List<Long> starts = LogFile.START.offsetsAmong(names);
-        endOffset = !starts.isEmpty() ? starts.getLast() : !baseOffsets.isEmpty() ? baseOffsets.getFirst() : synced;
+        LogStart start = LogStart.among(names)
+                .orElseGet(() ->
+                        guessStart(baseOffsets, synced, tiered ? checkpoint.getEarliestOffset() : Long.MAX_VALUE));
+        endOffset = start.local();
         flushedOffset = Math.max(synced, endOffset);
-        contents = new LogContents(directory, endOffset, checkpoint);
+        contents = new LogContents(directory, start, withoutHoles(checkpoint, start, baseOffsets, mark));
+    }
+
+    /** Taking the first segment for the start of a tiered log would have its leader delete all that is uploaded. */
+    private static LogStart guessStart(List<Long> baseOffsets, long synced, long latestEarliest) {
+        long local = baseOffsets.isEmpty() ? synced : baseOffsets.getFirst();
+        return new LogStart(Math.min(local, latestEarliest), local);
+    }
+
+    /**
+     * A checkpoint from before the first local segment leaves a hole in the history, where uploads would pass for
+     * another log's. A history that only begins late can be completed from the store. Its producers are outdated too, and
+     * would take a retry of a batch in the hole for a new one.
+     */
+    private static Checkpoint withoutHoles(Checkpoint checkpoint, LogStart start, List<Long> bases, FlushMark mark) {
+        long first = bases.stream()
+                .filter(base -> base <= start.local())
+                .reduce(Math::max)
+                .orElse(start.local());
+        if (!start.isTiered() || checkpoint.getEndOffset() >= first) {
+            return checkpoint;
+        }
+        List<EpochStart> known = mark.epochs().starts().stream()
+                .filter(epoch -> mark.offset() >= first && epoch.getOffset() < first)
+                .toList();
+        return checkpoint.toBuilder()
+                .clearProducers()
+                .clearEpochs()
+                .addAllEpochs(known)
+                .build();
     }
 
     private void completeSwap() throws IOException {
@@ -91,6 +124,10 @@ final class LogRecovery {
                 disk.syncDirectory(directory);
                 recoverSegments();
                 removeLeftovers();
+                if (lacksStartFile() && contents.start().isTiered()) {
+                    disk.open(contents.start().in(directory), Disk.Mode.CREATE).close();
+                    disk.syncDirectory(directory);
+                }
                 markSynced();
             });
             disk.delete(directory.resolve(Flush.SYNC_FAILED_FILE_NAME));
@@ -99,7 +136,11 @@ final class LogRecovery {
             throw e;
         }
         contents.recovered(segments, endOffset);
-        return new Result(contents, checkpoint, checkpointFiles, endsInDamage, skippedDamage);
+        return new Result(contents, checkpoint, checkpointFiles, endsInDamage, skippedDamage, lacksStartFile());
+    }
+
+    private boolean lacksStartFile() {
+        return LogStart.among(names).isEmpty();
     }
 
     /** What the scan has synced now counts towards commits, so damage to it must never pass for a torn tail. */
@@ -268,7 +309,7 @@ final class LogRecovery {
         segments.forEach(segment -> kept.add(segment.baseOffset()));
         for (String name : names) {
             boolean orphanIndex = LogFile.INDEX.offsetOf(name).stream().anyMatch(offset -> !kept.contains(offset));
-            boolean oldStart = LogFile.START.offsetOf(name).stream().anyMatch(start -> start < contents.startOffset());
+            boolean oldStart = LogStart.parse(name).stream().anyMatch(start -> start.isBehind(contents.start()));
             boolean uncommittedSwap = LogFile.SWAP.offsetOf(name).isPresent()
                     || LogFile.SWAP_INDEX.offsetOf(name).isPresent();
             if (orphanIndex || oldStart || uncommittedSwap || name.endsWith(WholeFiles.UNFINISHED_SUFFIX)) {

@@ -42,10 +42,12 @@ public final class LogSurgery {
         // The mark is lowered and never absent: without it, a crash would let damage below pass for a torn tail.
         syncUpTo(offset, position);
         CompactionState compaction = contents.compaction().state();
-        if (!compaction.equals(CompactionState.getDefaultInstance())
+        boolean isTiered = contents.start().isTiered();
+        long lowest = isTiered ? contents.firstOffset() : 0;
+        if ((isTiered || !compaction.equals(CompactionState.getDefaultInstance()))
                 && LogFile.CHECKPOINT.offsetsAmong(disk.list(directory)).stream()
-                        .noneMatch(at -> at <= offset)) {
-            // A swap leaves no earlier checkpoint to fall back on.
+                        .noneMatch(at -> at >= lowest && at <= offset)) {
+            // A swap leaves no earlier checkpoint to fall back on, and no scan finds the epochs of uploaded records.
             writeCheckpointAt(contents.firstOffset(), compaction, offset);
         }
         Checkpoints.deleteOutside(disk, directory, 0, offset);
@@ -64,8 +66,9 @@ public final class LogSurgery {
         sync(() -> disk.syncDirectory(directory));
     }
 
-    /** Empties the log, so that it goes on at {@code offset} with the history that {@code epochs} has below that. */
-    public void restartAt(long offset, List<EpochStart> epochs, List<ProducerSnapshot> producers) throws IOException {
+    /** Empties the log, so that it goes on at {@code start} with the history that {@code epochs} has below that. */
+    public void restartAt(LogStart start, List<EpochStart> epochs, List<ProducerSnapshot> producers)
+            throws IOException {
         disk.delete(directory.resolve(EpochMark.FILE_NAME));
         disk.delete(directory.resolve(FlushMark.FILE_NAME));
         // Until its segments are gone, the log must know that they lack records.
@@ -88,8 +91,8 @@ public final class LogSurgery {
             disk.syncDirectory(directory);
         }
         // The checkpoint comes second: one above the start would claim records that are not there.
-        Flush.moveStart(disk, directory, contents.startOffset(), offset);
-        writeBareCheckpoint(Checkpoint.newBuilder().addAllProducers(producers), offset, epochs);
+        Flush.moveStart(disk, directory, contents.start(), start);
+        writeBareCheckpoint(Checkpoint.newBuilder().addAllProducers(producers), start.local(), epochs);
     }
 
     /** Puts a finished copy in the place of a damaged or missing segment. */

@@ -7,6 +7,7 @@ import io.millrace.internal.v1.BatchSummary;
 import io.millrace.internal.v1.ProducerSnapshot;
 import io.millrace.v1.ErrorReason;
 import java.nio.ByteBuffer;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.OptionalLong;
@@ -17,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 /** The latest batches of each producer in one partition, which is what makes a retry harmless. */
 final class ProducerTable {
     static final int MAX_PRODUCERS = 100_000;
-    private static final int MAX_HANDED_ON = 100;
     static final long EXPIRY_MS = 86_400_000;
     /** How long a producer is remembered at least when the table is full. */
     static final long CROWDED_EXPIRY_MS = 15 * 60_000;
@@ -116,10 +116,24 @@ final class ProducerTable {
                 .toList();
     }
 
-    /** The latest of {@link #below}. They are the ones that may still be retrying. */
-    List<ProducerSnapshot> latestBelow(long offset) {
-        List<ProducerSnapshot> below = below(offset);
-        return below.subList(Math.max(0, below.size() - MAX_HANDED_ON), below.size());
+    /** The producers that were active last below {@code offset}, each as it was then. They may still be retrying. */
+    List<ProducerSnapshot> latestBelow(long offset, int most) {
+        List<ProducerSnapshot> below = producers.values().stream()
+                .filter(producer -> producer.getBatches(0).getNextOffset() <= offset)
+                .map(producer -> asAt(producer, offset))
+                .sorted(Comparator.comparingLong(
+                        producer -> producer.getBatchesList().getLast().getNextOffset()))
+                .toList();
+        return below.subList(Math.max(0, below.size() - most), below.size());
+    }
+
+    private static ProducerSnapshot asAt(ProducerSnapshot producer, long offset) {
+        List<BatchSummary> earlier = producer.getBatchesList().stream()
+                .takeWhile(batch -> batch.getNextOffset() <= offset)
+                .toList();
+        return earlier.size() == producer.getBatchesCount()
+                ? producer
+                : producer.toBuilder().clearBatches().addAllBatches(earlier).build();
     }
 
     List<ProducerSnapshot> snapshot() {

@@ -124,6 +124,11 @@ final class Segment {
         return extent.maxTimestampMs() == Long.MAX_VALUE;
     }
 
+    SegmentSpan span() {
+        Extent now = extent;
+        return new SegmentSpan(baseOffset, now.nextOffset(), now.sizeBytes(), now.firstAppendMs(), now.lastAppendMs());
+    }
+
     SegmentSummary summary() {
         Extent now = extent;
         return SegmentSummary.newBuilder()

@@ -2,6 +2,9 @@ package io.millrace.broker.replication;
 
 import io.millrace.broker.log.CompactionPolicy;
 import io.millrace.broker.log.LogPolicy;
+import io.millrace.broker.tiering.TierPolicy;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Proposal;
 import io.millrace.v1.Durability;
@@ -14,14 +17,17 @@ record Assignment(
         PartitionRecord partition,
         LogPolicy policy,
         @Nullable CompactionPolicy compaction,
+        @Nullable TierPolicy tiering,
         boolean fsync,
         int minInSync) {
-    static Assignment of(long metadataVersion, TopicSpec spec, PartitionRecord partition) {
+    static Assignment of(ClusterImage image, TopicImage topic, PartitionRecord partition) {
+        TopicSpec spec = topic.spec();
         return new Assignment(
-                metadataVersion,
+                image.version(),
                 partition,
                 LogPolicy.of(spec),
                 CompactionPolicy.of(spec),
+                topic.record().getTiered() ? TierPolicy.of(image, topic, partition) : null,
                 spec.getDurability() == Durability.DURABILITY_FSYNC,
                 Math.min(spec.getMinInSyncReplicas(), partition.getReplicasCount()));
     }

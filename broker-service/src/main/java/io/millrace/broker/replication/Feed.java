@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Feed {
     private static final int READ_BYTES = 1 << 20;
+    // Only a follower outside the ISR is likely to start anew. With tiering it may then skip minutes rather than days.
+    private static final int FEW_PRODUCERS = 100;
+    private static final int MANY_PRODUCERS = 10_000;
     private static final long MIN_RETRY_MS = 10;
     private static final long MAX_RETRY_MS = 1_000;
     // The high watermark waits this long for a batch to ride along with.
@@ -64,6 +67,9 @@ final class Feed {
         long sentWatermark = -1;
         long sentStart = -1;
         long sentHorizon;
+        long sentUploaded;
+        // Where the follower was told to begin, if it cannot go on from its own end.
+        long firstOffset;
         boolean reading;
         boolean newsDue;
 
@@ -185,7 +191,8 @@ final class Feed {
 
     private boolean hasNews(Session now) {
         return now.sentWatermark < log.committedOffset()
-                || now.sentStart < log.startOffset()
+                || now.sentStart < log.earliestOffset()
+                || now.sentUploaded != replica.tiers.uploadedOffset()
                 || now.sentHorizon < log.compaction().horizon();
     }
 
@@ -194,21 +201,37 @@ final class Feed {
         if (ended || !link.isUp()) {
             return;
         }
-        session = new Session(SessionId.newBuilder()
+        Session begun = new Session(SessionId.newBuilder()
                 .setTopicId(key.topicId())
                 .setPartition(key.partition())
                 .setLeaderEpoch(history.latestEpoch())
                 .setNumber(++replica.lastSession)
                 .build());
-        long first = log.reader().firstCopiedOffset();
+        session = begun;
+        if (replica.assignment.isNewCopy(broker)) {
+            replica.tiers.findBoundary(broker, boundary -> sendInvitation(begun, boundary));
+        } else {
+            sendInvitation(begun, 0);
+        }
+    }
+
+    private void sendInvitation(Session begun, long boundary) {
+        if (!begun.equals(session)) {
+            return;
+        }
+        Assignment assignment = replica.assignment;
+        long first = Math.max(log.reader().firstCopiedOffset(), boundary);
+        begun.firstOffset = first;
+        int producers = assignment.tiering() == null || assignment.isInSync(broker) ? FEW_PRODUCERS : MANY_PRODUCERS;
         Invitation.Builder invitation = Invitation.newBuilder()
                 .addAllEpochs(history.starts())
                 .setLogStartOffset(first)
+                .setTieredOffsets(Math.max(0, first - log.earliestOffset()))
                 .setCompactionHorizon(log.compaction().horizon())
-                .addAllEarlierProducers(log.producersBelow(first));
+                .addAllEarlierProducers(log.producersBelow(first, producers));
         link.send(
                 LeaderMessage.newBuilder()
-                        .setSession(session.id)
+                        .setSession(begun.id)
                         .setInvitation(invitation)
                         .build(),
                 replica.loop);
@@ -240,7 +263,7 @@ final class Feed {
         if (now == null || !message.getSession().equals(now.id)) {
             return;
         }
-        if (message.hasOpening() && now.progress == null && agrees(message.getOpening())) {
+        if (message.hasOpening() && now.progress == null && agrees(now, message.getOpening())) {
             now.incarnation = message.getOpening().getIncarnation();
             now.sentOffset = message.getOpening().getProgress().getLogEndOffset();
             acknowledged(now, message.getOpening().getProgress());
@@ -254,9 +277,9 @@ final class Feed {
         }
     }
 
-    private boolean agrees(Opening opening) {
+    private boolean agrees(Session now, Opening opening) {
         long end = opening.getProgress().getLogEndOffset();
-        long first = log.reader().firstCopiedOffset();
+        long first = Math.max(log.reader().firstCopiedOffset(), now.firstOffset);
         return end == first
                 || (end > first && end <= log.endOffset() && history.epochAt(end - 1) == opening.getLastEpoch());
     }
@@ -331,12 +354,14 @@ final class Feed {
         }
         now.sentOffset = nextOffset;
         now.sentWatermark = log.committedOffset();
-        now.sentStart = log.startOffset();
+        now.sentStart = log.earliestOffset();
+        now.sentUploaded = replica.tiers.uploadedOffset();
         now.sentHorizon = log.compaction().horizon();
         Push.Builder push = Push.newBuilder()
                 .setBatches(bytes)
                 .setHighWatermark(now.sentWatermark)
                 .setLogStartOffset(now.sentStart)
+                .setUploadedOffset(now.sentUploaded)
                 .setCompactionHorizon(now.sentHorizon);
         if (log.compaction().replacements().getEndOffset() > 0) {
             push.setReplacements(log.compaction().replacements());

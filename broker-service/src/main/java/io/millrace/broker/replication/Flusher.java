@@ -4,6 +4,7 @@ import io.millrace.base.DiskFullException;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.Flush;
 import io.millrace.broker.log.Log;
+import io.millrace.broker.log.LogStart;
 import io.millrace.broker.log.SegmentSwap;
 import java.io.IOException;
 import java.lang.System.Logger;
@@ -33,7 +34,7 @@ final class Flusher {
     private final Consumer<IOException> failed;
     private int failures;
     private long wantedOffset;
-    private long wantedStart;
+    private LogStart wantedStart = LogStart.at(0);
     private long checkpointDueMs = NEVER;
     private long retryAtMs = Long.MIN_VALUE;
     private long startedMs;
@@ -57,8 +58,17 @@ final class Flusher {
         startIfDue();
     }
 
+    /** Deletes the partition's records below {@code offset}. */
     void startLogAt(long offset) {
-        wantedStart = Math.max(wantedStart, offset);
+        if (offset > wantedStart.earliest()) {
+            wantedStart = wantedStart.orLater(LogStart.at(offset));
+        }
+        startIfDue();
+    }
+
+    /** Leaves the records below {@code offset} to the object store. */
+    void evictBelow(long offset) {
+        wantedStart = wantedStart.orLater(new LogStart(0, offset));
         startIfDue();
     }
 
@@ -120,7 +130,7 @@ final class Flusher {
                 && (checkpoint
                         || waiting != null
                         || wantedOffset > log.flushedOffset()
-                        || wantedStart > log.startOffset()
+                        || log.start().isBehind(wantedStart)
                         || log.hasExpiredSegments())) {
             start(checkpoint);
         }
@@ -145,7 +155,7 @@ final class Flusher {
             checkpointDueMs = NEVER;
         }
         // Retention goes first, as it may make the room that a swap needs.
-        Installation installation = ended || wantedStart > log.startOffset() ? null : takeWaiting();
+        Installation installation = ended || log.start().isBehind(wantedStart) ? null : takeWaiting();
         Flush flush =
                 installation == null ? log.beginFlush(checkpoint, wantedStart) : log.beginFlush(installation.swap());
         loop.offload(

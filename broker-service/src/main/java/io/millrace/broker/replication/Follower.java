@@ -6,6 +6,7 @@ import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Batches;
 import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.Log;
+import io.millrace.broker.log.LogStart;
 import io.millrace.internal.v1.FollowerMessage;
 import io.millrace.internal.v1.Invitation;
 import io.millrace.internal.v1.LeaderMessage;
@@ -34,6 +35,7 @@ final class Follower implements Role {
         final long epochStart;
         Progress reported;
         long leaderStart;
+        long leaderUploaded;
         // Open to readers while this replica is in the ISR.
         @Nullable
         HighWatermark highWatermark;
@@ -70,6 +72,10 @@ final class Follower implements Role {
                 && id.getNumber() > replica.lastSession
                 && message.getInvitation().getEpochsCount() > 0) {
             endSession(null);
+            if (wouldSkipToAnotherStore(message.getInvitation(), stream.peer())) {
+                stream.refuse(id, "it has another object store", replica.loop);
+                return null;
+            }
             Correction correction = correctionFor(message.getInvitation());
             if (correction == null) {
                 open(id, message.getInvitation(), stream);
@@ -82,6 +88,13 @@ final class Follower implements Role {
             stream.refuse(id, "that session is over", replica.loop);
         }
         return null;
+    }
+
+    /** Such a copy would count as complete without being able to serve the records below it. */
+    private boolean wouldSkipToAnotherStore(Invitation invitation, int leader) {
+        return invitation.getTieredOffsets() > 0
+                && log.endOffset() < invitation.getLogStartOffset()
+                && !replica.tiers.sharesStoreWith(leader);
     }
 
     /** Goes by the epochs alone, never by this replica's high watermark, which may lag what is committed. */
@@ -106,20 +119,23 @@ final class Follower implements Role {
                 Logger.Level.INFO,
                 (keepsPrefix ? "Truncating " : "Restarting ") + replica.name + " at offset " + end + " to follow its"
                         + " leader; it ended at " + log.endOffset());
+        long restart = keepsPrefix ? first : end;
+        // Above the leader's first offset, the store holds what this log had left to it, and nothing else is known to.
+        long earliest = Math.max(first - invitation.getTieredOffsets(), restart > first ? log.earliestOffset() : 0);
+        LogStart start = new LogStart(Math.min(earliest, restart), restart);
         return new Correction(
                 closing -> {
-                    // Asked again, as a swap may have been under way.
-                    int position = keepsPrefix && closing.compaction().canContinueAt(end, theirs, horizon)
+                    // Asked again, as a swap or a move of the start may have been under way.
+                    int position = keepsPrefix
+                                    && end >= closing.startOffset()
+                                    && closing.compaction().canContinueAt(end, theirs, horizon)
                             ? closing.reader().positionOf(end)
                             : -1;
                     if (position >= 0) {
                         closing.closeForSurgery().truncate(end, position);
                     } else {
                         closing.closeForSurgery()
-                                .restartAt(
-                                        keepsPrefix ? first : end,
-                                        invitation.getEpochsList(),
-                                        invitation.getEarlierProducersList());
+                                .restartAt(start, invitation.getEpochsList(), invitation.getEarlierProducersList());
                     }
                 },
                 end);
@@ -161,6 +177,7 @@ final class Follower implements Role {
         }
         log.commit(push.getHighWatermark());
         now.leaderStart = push.getLogStartOffset();
+        now.leaderUploaded = push.getUploadedOffset();
         replica.leaderHorizon = push.getCompactionHorizon();
         if (markEpoch(now)) {
             review();
@@ -244,7 +261,7 @@ final class Follower implements Role {
         return Progress.newBuilder()
                 .setLogEndOffset(log.endOffset())
                 .setFlushedOffset(log.flushedOffset())
-                .setLogStartOffset(log.startOffset())
+                .setLogStartOffset(log.earliestOffset())
                 .setCompactedOffset(log.compaction().passedOffset())
                 .build();
     }
@@ -252,6 +269,7 @@ final class Follower implements Role {
     @Override
     public void tend() {
         replica.stored.flusher().startIfDue();
+        replica.tiers.tendAsFollower(session == null ? 0 : session.leaderUploaded);
         if (replica.stored.isUnfit()
                 || (session != null
                         && session.reported.getCompactedOffset()

@@ -66,7 +66,7 @@ final class IsrPolicy {
         BrokerRecord peer = feed.link().peer();
         return progress != null
                 && feed.heldOffset() >= Math.max(log.committedOffset(), epochStart)
-                && progress.getLogStartOffset() >= log.startOffset()
+                && progress.getLogStartOffset() >= log.earliestOffset()
                 // A move deletes the old copy next, and a power loss must not take records that were synced long ago.
                 && (!replica.assignment.isNewCopy(feed.broker()) || feed.hasSyncedBacklog())
                 && isLive(peer)

@@ -45,6 +45,8 @@ final class Leader implements Role {
     private final Queue<Write> paused = new ArrayDeque<>();
     private int successor = NOBODY;
     private long pausedAtMs;
+    // The start that the whole ISR has made durable, or -1.
+    private long replicatedStart = -1;
     private boolean ended;
 
     private record Write(List<RecordBatch> batches, Acks acks, Consumer<WriteOutcome> answer) {}
@@ -60,6 +62,7 @@ final class Leader implements Role {
         highWatermark = HighWatermark.ofLeader(epoch, log.committedOffset(), epochStart);
         log.compaction().lead();
         replica.leaderHorizon = 0;
+        replica.tiers.lead(history);
     }
 
     HighWatermark highWatermark() {
@@ -80,7 +83,7 @@ final class Leader implements Role {
             start.completeExceptionally(Replica.notLeader(replica.name));
             return;
         }
-        awaitingStart.add(offset, () -> start.complete(log.startOffset()), start::completeExceptionally);
+        awaitingStart.add(offset, () -> start.complete(log.earliestOffset()), start::completeExceptionally);
         replica.stored.flusher().startLogAt(offset);
         advance();
     }
@@ -138,7 +141,11 @@ final class Leader implements Role {
 
     @Override
     public void tend() {
-        replica.stored.flusher().startLogAt(log.retainedStart(replica.assignment.policy(), log.committedOffset()));
+        long retained = log.retainedStart(replica.assignment.policy(), log.committedOffset());
+        // Only a local segment that has expired says anything of the records below it in the store.
+        replica.stored.flusher().startLogAt(retained > log.startOffset() ? retained : 0);
+        // Without a quorum this may be a deposed leader, whose start no successor has heard of.
+        replica.tiers.tendAsLeader(replica.assignment.hasQuorum() ? replicatedStart : -1);
         log.reader().firstDamage().ifPresent(this::dropIfDeleted);
         raiseHorizon();
         advance();
@@ -274,7 +281,7 @@ final class Leader implements Role {
     private void advance() {
         Assignment assignment = replica.assignment;
         long held = replica.stored.heldOffset(assignment.fsync());
-        long start = log.startOffset();
+        long start = log.earliestOffset();
         for (Feed feed : feeds.values()) {
             if (assignment.isInSync(feed.broker())
                     || replica.proposer.proposedIsr().contains(feed.broker())) {
@@ -289,6 +296,7 @@ final class Leader implements Role {
             highWatermark.advanceTo(log.committedOffset());
             awaitingCommit.releaseUpTo(held);
         }
+        replicatedStart = start;
         awaitingStart.releaseUpTo(start);
         replica.stored.flusher().flushUpTo(assignment.fsync() ? log.endOffset() : 0);
         if (!feeds.isEmpty()) {

@@ -109,14 +109,16 @@ public record LocalState(ClusterImage image, Map<String, LocalTopic> topics) {
             if (after == null || after.equals(before)) {
                 return;
             }
-            boolean sameSpec = before != null && before.spec().equals(after.spec());
+            boolean sameSpec = before != null
+                    && before.spec().equals(after.spec())
+                    && before.record().getTiered() == after.record().getTiered();
             for (int index = 0; index < local.slots().size(); index++) {
                 PartitionRecord partition = after.partitions().get(index);
                 boolean same = sameSpec
                         && before != null
                         && partition.equals(before.partitions().get(index));
                 if (!same && local.slots().get(index) instanceof Slot.Open(Replica replica)) {
-                    replica.update(Assignment.of(next.version(), after.spec(), partition));
+                    replica.update(Assignment.of(next, after, partition));
                 }
             }
         });

@@ -6,6 +6,9 @@ import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Log;
 import io.millrace.broker.log.LogReader;
 import io.millrace.broker.log.SegmentCopy;
+import io.millrace.broker.tiering.ArchiveReader;
+import io.millrace.broker.tiering.Resumption;
+import io.millrace.broker.tiering.TierStatus;
 import io.millrace.internal.v1.LeaderMessage;
 import io.millrace.internal.v1.SessionId;
 import io.millrace.v1.Acks;
@@ -39,6 +42,7 @@ public final class Replica {
     private @Nullable Runnable closeAfterSurgery;
     private long surgeryBeganMs;
     private boolean resignedForRepair;
+    private int resumedInEpoch = -1;
     private volatile long lag;
     private volatile int producerCount;
     private volatile boolean repairable;
@@ -92,6 +96,20 @@ public final class Replica {
     /** Whether there are peers from which damage could be mended. */
     public boolean isRepairable() {
         return repairable;
+    }
+
+    /** What reads the records below the local log, while this replica leads and has an object store. */
+    public Optional<ArchiveReader> archive() {
+        return Optional.ofNullable(context.tiers.reader());
+    }
+
+    /** How tiering stood a moment ago, if the topic has it on or once had. */
+    public Optional<TierStatus> tierStatus() {
+        return Optional.ofNullable(context.tiers.status());
+    }
+
+    boolean canMakeRoom() {
+        return context.tiers.canMakeRoom();
     }
 
     /** Appends valid batches, all or none, and takes them over: their offsets are written into them. */
@@ -229,6 +247,7 @@ public final class Replica {
         CompletableFuture<Boolean> durable = new CompletableFuture<>();
         context.loop.execute(() -> {
             closing = why;
+            context.tiers.end(why);
             // A leader keeps its role through the last flush, which may yet commit what is waiting.
             if (role instanceof Follower) {
                 endRole(why);
@@ -256,7 +275,11 @@ public final class Replica {
     }
 
     private void takeRole() {
-        if (context.assignment.partition().getLeader() == context.neighbours.self()) {
+        boolean leads = context.assignment.partition().getLeader() == context.neighbours.self();
+        if (leads && resumedInEpoch != context.assignment.leaderEpoch() && Resuming.isNeeded(context)) {
+            role = new Resuming(context, this::resume);
+            review();
+        } else if (leads) {
             Leader leader = new Leader(context, traffic);
             role = leader;
             review();
@@ -269,7 +292,21 @@ public final class Replica {
         releaseHeldBack();
     }
 
+    private void resume(Optional<Resumption> found) {
+        if (closing != null) {
+            return;
+        }
+        resumedInEpoch = context.assignment.leaderEpoch();
+        if (found.isPresent()) {
+            operate(found.get()::applyTo, 0);
+        } else {
+            endRole(notLeader(context.name));
+            takeRole();
+        }
+    }
+
     private void endRole(MillraceException why) {
+        context.tiers.end(why);
         Role ending = role;
         role = null;
         if (ending != null) {
@@ -340,7 +377,8 @@ public final class Replica {
                 takeRole();
             }
         };
-        compactor.stop(() -> context.stored.operate(surgery, context.assignment.leaderEpoch(), committedAfter, done));
+        compactor.stop(() -> context.stored.operate(
+                surgery, context.assignment.leaderEpoch(), context.assignment.tiering() != null, committedAfter, done));
     }
 
     private void repair(Role now) {

@@ -13,6 +13,7 @@ final class ReplicaContext {
     final Neighbourhood neighbours;
     final ReplicaLog stored;
     final Proposer proposer;
+    final Tiers tiers = new Tiers(this);
     Assignment assignment;
     // Rises with each session that this replica starts as a leader, or accepts as a follower, within an epoch.
     long lastSession;

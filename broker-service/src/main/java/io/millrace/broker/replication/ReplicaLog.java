@@ -104,7 +104,7 @@ final class ReplicaLog {
      *
      * @param committedAfter how much of the log is known to be committed afterwards
      */
-    void operate(Surgery surgery, int leaderEpoch, long committedAfter, Runnable done) {
+    void operate(Surgery surgery, int leaderEpoch, boolean tiered, long committedAfter, Runnable done) {
         flusher.giveUp();
         flusher.finish(() -> {
             if (failure != null) {
@@ -117,7 +117,7 @@ final class ReplicaLog {
                     storage.flushWorkers(),
                     () -> {
                         surgery.perform(before);
-                        reopened.set(Log.open(storage.files(), storage.clock(), directory, leaderEpoch));
+                        reopened.set(Log.open(storage.files(), storage.clock(), directory, leaderEpoch, tiered));
                     },
                     () -> {
                         log = Invariant.present(reopened.get(), "log");

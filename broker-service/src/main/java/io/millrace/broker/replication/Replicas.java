@@ -3,6 +3,8 @@ package io.millrace.broker.replication;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Invariant;
 import io.millrace.base.Loop;
+import io.millrace.broker.tiering.Purges;
+import io.millrace.broker.tiering.Tier;
 import io.millrace.broker.volume.Volume;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
@@ -14,6 +16,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
@@ -31,6 +34,7 @@ public final class Replicas {
     private final Neighbourhood neighbours;
     private final VolumeReconciler reconciler;
     private final Upkeep upkeep;
+    private final @Nullable Purges purges;
     private final OffsetWaiters awaitingVersion = new OffsetWaiters();
     private final List<Consumer<LocalState>> listeners = new ArrayList<>();
     private volatile Consumer<List<Proposal>> controller = _ -> {};
@@ -64,6 +68,7 @@ public final class Replicas {
                 loop, environment.storage().clock(), environment.peers(), proposals -> controller.accept(proposals));
         reconciler = new VolumeReconciler(volume, environment.storage(), neighbours, environment.shards());
         upkeep = new Upkeep(environment, volume, neighbours);
+        purges = tier().map(tier -> new Purges(tier, loop, neighbours.self())).orElse(null);
     }
 
     public void start() {
@@ -77,6 +82,25 @@ public final class Replicas {
     /** The newest metadata version whose removals are all done. */
     public long appliedVersion() {
         return appliedVersion;
+    }
+
+    public int brokerId() {
+        return neighbours.self();
+    }
+
+    /** The broker's object store, if it has one. */
+    public Optional<Tier> tier() {
+        return Optional.ofNullable(environment.storage().tier());
+    }
+
+    /** As {@link Purges#emptied}. */
+    public List<String> emptiedTopics() {
+        return purges == null ? List.of() : purges.emptied();
+    }
+
+    /** Whether a disk that is low is about to get room from segments that are uploaded. */
+    public boolean canMakeRoom() {
+        return state.replicas().anyMatch(Replica::canMakeRoom);
     }
 
     /** Whether partitions hang, so that the broker should let itself be fenced. */
@@ -235,6 +259,9 @@ public final class Replicas {
             return;
         }
         upkeep.run(state);
+        if (purges != null) {
+            purges.tend(state.image());
+        }
         // An unfinished round may not have created the directories that a stored image vouches for.
         if (!unfinished) {
             upkeep.storeLater(state.image());

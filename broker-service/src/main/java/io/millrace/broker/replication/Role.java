@@ -3,7 +3,7 @@ package io.millrace.broker.replication;
 import io.millrace.api.MillraceException;
 
 /** What a replica does during one leader epoch, between two surgeries on its log. Runs on the replica's loop. */
-sealed interface Role permits Leader, Follower {
+sealed interface Role permits Leader, Follower, Resuming {
     /** Looks again at the assignment and the log, either of which may have changed. */
     void review();
 

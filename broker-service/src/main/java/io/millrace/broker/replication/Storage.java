@@ -3,13 +3,16 @@ package io.millrace.broker.replication;
 import io.millrace.base.Clock;
 import io.millrace.broker.log.DiskSpace;
 import io.millrace.broker.log.OpenFiles;
+import io.millrace.broker.tiering.Tier;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What all the logs on a volume share.
  *
  * @param flushWorkers runs fsyncs, checkpoints, truncations and deletions
  * @param catchUpWorkers reads for followers that are behind, for repairs and for compaction
+ * @param tier null if the broker has no object store
  */
 public record Storage(
         OpenFiles files,
@@ -17,4 +20,5 @@ public record Storage(
         Clock clock,
         Executor flushWorkers,
         Executor catchUpWorkers,
-        CompactionBudget compaction) {}
+        CompactionBudget compaction,
+        @Nullable Tier tier) {}

@@ -106,7 +106,7 @@ final class VolumeReconciler {
                 IOException problem = arrange(topic, !before.isServing());
                 allArranged &= problem == null;
                 if (topic.isOpen()) {
-                    LocalTopic local = open(image.version(), topic, known, problem, replicas);
+                    LocalTopic local = open(image, topic, known, problem, replicas);
                     allOpen &= local.isWhollyOpen();
                     topics.put(topic.id(), local);
                 }
@@ -196,7 +196,7 @@ final class VolumeReconciler {
     }
 
     private LocalTopic open(
-            long version,
+            ClusterImage image,
             TopicImage topic,
             @Nullable LocalTopic known,
             @Nullable IOException problem,
@@ -214,7 +214,7 @@ final class VolumeReconciler {
             } else if (before instanceof Slot.Open) {
                 slots.add(before);
             } else {
-                Slot slot = open(topic, Assignment.of(version, topic.spec(), partition), traffic, problem);
+                Slot slot = open(topic, Assignment.of(image, topic, partition), traffic, problem);
                 if (slot instanceof Slot.Open(Replica replica)) {
                     replicas.add(replica);
                 } else if (slot instanceof Slot.Offline offline && !(before instanceof Slot.Offline)) {
@@ -241,7 +241,12 @@ final class VolumeReconciler {
                         offline(name, directory + " is missing; move it back, or create it empty to accept the loss"),
                         true);
             }
-            Log log = Log.open(storage.files(), storage.clock(), directory, partition.getLeaderEpoch());
+            Log log = Log.open(
+                    storage.files(),
+                    storage.clock(),
+                    directory,
+                    partition.getLeaderEpoch(),
+                    topic.record().getTiered());
             Loop shard = shards.get(opened++ % shards.size());
             return new Slot.Open(new Replica(
                     new Replica.Parts(name, directory, shard, storage, neighbours, traffic), log, assignment));

@@ -4,13 +4,19 @@ import io.millrace.broker.cluster.ControllerTransport;
 import io.millrace.broker.cluster.ProducerIds;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replicas;
+import io.millrace.broker.tiering.StoredTopics;
+import io.millrace.broker.tiering.Tier;
 import io.millrace.internal.v1.ChangeRequest;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.TopicChange;
 import io.millrace.v1.DeleteRecordsRequest;
+import io.millrace.v1.ListStoredTopicsRequest;
+import io.millrace.v1.ListStoredTopicsResponse;
 import io.millrace.v1.OperatorStatus;
 import io.millrace.v1.RecoverClusterRequest;
 import io.millrace.v1.RecoverClusterResponse;
+import io.millrace.v1.RestoreTopicRequest;
+import io.millrace.v1.RestoreTopicResponse;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -40,6 +46,28 @@ public final class Administration {
                 .change(request)
                 .thenCompose(response ->
                         replicas.whenAt(response.getMetadataVersion()).thenApply(_ -> response.getTopicChange()));
+    }
+
+    public CompletableFuture<ListStoredTopicsResponse> listStored(ListStoredTopicsRequest request) {
+        return storedTopics().list(request);
+    }
+
+    /** Finds a topic's records in the object store, and has the controller create a topic that goes on from them. */
+    public CompletableFuture<RestoreTopicResponse> restore(RestoreTopicRequest request) {
+        replicas.state().requireServing();
+        return storedTopics()
+                .plan(request)
+                .thenCompose(plan -> change(ChangeRequest.newBuilder()
+                                .setRestoreTopic(plan.change())
+                                .build())
+                        .thenApply(change -> plan.response().toBuilder()
+                                .setTopic(change.getTopic())
+                                .addAllWarnings(change.getWarningsList())
+                                .build()));
+    }
+
+    private StoredTopics storedTopics() {
+        return new StoredTopics(replicas.tier().orElseThrow(() -> Tier.missing(replicas.brokerId())));
     }
 
     /** Needs no metadata here, since a broker that has started after the loss has none in force. */

@@ -48,6 +48,10 @@ final class Errands {
                 .thenApply(_ -> results.stream().map(CompletableFuture::join).toList());
     }
 
+    Loop loop() {
+        return environment.loop();
+    }
+
     /** Returns where a partition is served at this moment, or throws why it is not. */
     Route route(PartitionId id) {
         return Route.of(replicas.state(), id, environment.brokerId());

@@ -9,6 +9,7 @@ import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
+import io.millrace.broker.tiering.TierStatus;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardResponse;
 import io.millrace.internal.v1.ForwardedAppend;
@@ -17,6 +18,7 @@ import io.millrace.internal.v1.ForwardedRead;
 import io.millrace.internal.v1.ForwardedRecords;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PartitionDescription;
+import io.millrace.v1.PartitionTiering;
 import java.lang.System.Logger;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -94,9 +96,16 @@ final class LocalAnswers {
     private void read(ReplicaReader reader, ForwardedRead read, Consumer<ForwardResponse> answer) {
         boolean isHot = reader.isHot(read.getOffset(), environment.clock().wallMs());
         complete(
-                CompletableFuture.supplyAsync(
-                        () -> response().setRecords(reader.read(read, new byte[0])),
-                        isHot ? environment.hotReads() : environment.coldReads()),
+                CompletableFuture.completedFuture(read)
+                        .thenComposeAsync(
+                                _ -> {
+                                    ForwardedRecords local = reader.read(read, new byte[0]);
+                                    return local == null
+                                            ? reader.readArchived(read)
+                                            : CompletableFuture.completedFuture(local);
+                                },
+                                isHot ? environment.hotReads() : environment.coldReads())
+                        .thenApply(response()::setRecords),
                 answer);
     }
 
@@ -109,11 +118,7 @@ final class LocalAnswers {
     }
 
     private void offsets(ReplicaReader reader, ForwardedOffsets request, Consumer<ForwardResponse> answer) {
-        complete(
-                CompletableFuture.supplyAsync(
-                        () -> response().setOffsets(reader.offsets(request)),
-                        request.hasTimestampMs() ? environment.coldReads() : Runnable::run),
-                answer);
+        complete(reader.offsets(request, environment.coldReads()).thenApply(response()::setOffsets), answer);
     }
 
     private static PartitionDescription describe(Route route) {
@@ -123,7 +128,7 @@ final class LocalAnswers {
         }
         LogReader log = replica.log();
         PartitionDescription.Builder description = PartitionDescription.newBuilder()
-                .setLogStartOffset(log.startOffset())
+                .setLogStartOffset(log.earliestOffset())
                 .setHighWatermark(replica.highWatermark().offset())
                 .setLogEndOffset(log.endOffset())
                 .setSizeBytes(log.sizeBytes())
@@ -131,7 +136,23 @@ final class LocalAnswers {
         replica.failure()
                 .or(() -> log.firstDamage().map(route.errors()::damaged))
                 .ifPresent(problem -> description.setError(problem.toError()));
+        if (route.topic().image().record().getTiered()) {
+            description.setTiering(describe(replica.tierStatus().orElse(TierStatus.UNKNOWN), log));
+        }
         return description.build();
+    }
+
+    private static PartitionTiering describe(TierStatus status, LogReader log) {
+        PartitionTiering.Builder tiering = PartitionTiering.newBuilder()
+                .setLocalStartOffset(log.startOffset())
+                .setPendingBytes(status.pendingBytes());
+        if (status.uploadedOffset() >= 0) {
+            tiering.setUploadedOffset(status.uploadedOffset()).setRemoteBytes(status.remoteBytes());
+        }
+        if (status.problem() != null) {
+            tiering.setError(status.problem().toError());
+        }
+        return tiering.build();
     }
 
     private static void deleteBefore(Route route, long offset, Consumer<ForwardResponse> answer) {

@@ -12,6 +12,7 @@ import io.millrace.v1.ErrorReason;
 import java.nio.ByteBuffer;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** One reader's place in one partition, wherever that is served. It takes one read or watch at a time. */
@@ -28,6 +29,9 @@ public final class PartitionCursor {
     // Where the cursor's place was last found to be sound, and so where it can wait; null before that.
     private volatile @Nullable Source source;
     private volatile @Nullable CompletableFuture<?> distantWatch;
+    // Whether this broker's replica was last found to have the cursor's records in the object store only.
+    private volatile boolean archived;
+    private volatile @Nullable CompletableFuture<?> download;
 
     /**
      * Whole batches that lie below the high watermark, or none.
@@ -75,6 +79,7 @@ public final class PartitionCursor {
             try {
                 ReplicaReader reader = new ReplicaReader(route);
                 reader.check(request(0));
+                archived = reader.isArchived(offset);
                 source = sourceOf(route, reader, reader.highWatermark().offset());
             } catch (MillraceException e) {
                 if (isFinal(route, e)) {
@@ -110,7 +115,7 @@ public final class PartitionCursor {
     public boolean watch(Runnable watcher) {
         Source last = source;
         if (last == null || offset < last.seen()) {
-            return false;
+            return archived && awaitDownload(watcher);
         }
         if (last.leaderHere() != null) {
             return last.leaderHere().watch(offset, watcher);
@@ -131,6 +136,11 @@ public final class PartitionCursor {
         if (distant != null) {
             distant.cancel(false);
         }
+    }
+
+    /** Whether the next read may wait for the object store, which {@link #watch} can do without holding anything. */
+    public boolean isArchived() {
+        return archived;
     }
 
     /** Whether this broker leads the partition and has nothing more for the reader. */
@@ -166,9 +176,15 @@ public final class PartitionCursor {
         if (route.reader(rack) == route.self()) {
             try {
                 ReplicaReader reader = new ReplicaReader(route);
-                Chunk chunk = chunk(reader.read(read, SCRATCH.get()), false);
-                source = sourceOf(route, reader, chunk.highWatermark());
-                return CompletableFuture.completedFuture(chunk);
+                ForwardedRecords records = reader.read(read, SCRATCH.get());
+                archived = records == null;
+                if (records == null) {
+                    records = readIfDownloaded(reader, read);
+                }
+                if (records != null) {
+                    source = sourceOf(route, reader, records.getHighWatermark());
+                    return CompletableFuture.completedFuture(chunk(records, false));
+                }
             } catch (MillraceException e) {
                 if (isFinal(route, e)) {
                     return CompletableFuture.failedFuture(e);
@@ -189,6 +205,42 @@ public final class PartitionCursor {
         leaderEpoch = OptionalInt.of(epoch);
     }
 
+    private boolean awaitDownload(Runnable watcher) {
+        CompletableFuture<?> started;
+        try {
+            ReplicaReader reader = new ReplicaReader(shared.errands().route(id));
+            if (!reader.isArchived(offset)) {
+                return false;
+            }
+            // Only the cache holds on to the records, since their reader may be slow to come for them.
+            started = reader.readArchived(request(0)).thenRun(() -> {});
+        } catch (MillraceException _) {
+            // The read says why, or goes to the leader.
+            return false;
+        }
+        download = started;
+        if (started.isDone()) {
+            return false;
+        }
+        distantWatch = started.handle((_, _) -> watcher)
+                .thenAcceptAsync(Runnable::run, shared.errands().loop());
+        return true;
+    }
+
+    /** Returns null if the records have to be waited for. A download that has just failed is not waited for again. */
+    private @Nullable ForwardedRecords readIfDownloaded(ReplicaReader reader, ForwardedRead read) {
+        CompletableFuture<?> earlier = download;
+        download = null;
+        if (earlier != null && earlier.isCompletedExceptionally()) {
+            MillraceException failure = GrpcErrors.fromThrowable(earlier.exceptionNow());
+            if (failure.reason() == ErrorReason.ERROR_REASON_STORE_UNAVAILABLE) {
+                throw failure;
+            }
+        }
+        CompletableFuture<ForwardedRecords> records = reader.readArchived(read);
+        return records.state() == Future.State.SUCCESS ? records.resultNow() : null;
+    }
+
     private CompletableFuture<Chunk> ask(ForwardedRead read) {
         ForwardRequest question = ForwardRequest.newBuilder().setRead(read).build();
         return shared.errands().ask(id, rack, question, Errands.PATIENCE_MS).thenApply(answer -> {
@@ -207,7 +259,8 @@ public final class PartitionCursor {
     }
 
     private static boolean isFinal(Route route, MillraceException failure) {
-        return route.isOnlyHere() && !route.isPassing(failure);
+        return failure.reason() == ErrorReason.ERROR_REASON_STORE_UNAVAILABLE
+                || (route.isOnlyHere() && !route.isPassing(failure));
     }
 
     private static Source sourceOf(Route route, ReplicaReader reader, long seen) {

@@ -38,7 +38,7 @@ record ReadErrors(String topic, int partition) {
                 topic,
                 partition,
                 offset,
-                replica.log().startOffset(),
+                replica.log().earliestOffset(),
                 replica.highWatermark().offset());
     }
 
@@ -62,6 +62,13 @@ record ReadErrors(String topic, int partition) {
 
     MillraceException damaged(Damage damage, Replica replica) {
         return replica.isRepairable() ? damaged(damage).with(REPAIRING, true) : damaged(damage);
+    }
+
+    MillraceException storeless() {
+        return error(
+                ErrorReason.ERROR_REASON_STORE_UNAVAILABLE,
+                name() + " has its older records in an object store, which its leader does not use; start the brokers"
+                        + " with that store");
     }
 
     MillraceException unreadable(IOException failure) {

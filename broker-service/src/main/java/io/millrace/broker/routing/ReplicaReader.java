@@ -8,13 +8,21 @@ import io.millrace.broker.log.ReadResult;
 import io.millrace.broker.log.TimeSearchResult;
 import io.millrace.broker.replication.HighWatermark;
 import io.millrace.broker.replication.Replica;
+import io.millrace.broker.tiering.ArchiveReader;
+import io.millrace.broker.tiering.TierStatus;
 import io.millrace.internal.v1.EpochStart;
 import io.millrace.internal.v1.ForwardedOffsets;
 import io.millrace.internal.v1.ForwardedRead;
 import io.millrace.internal.v1.ForwardedRecords;
+import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PartitionOffsets;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Reads from this broker's replica of a partition, for as long as that keeps one role. */
 final class ReplicaReader {
@@ -46,7 +54,14 @@ final class ReplicaReader {
     }
 
     boolean isHot(long offset, long nowMs) {
-        return offset >= highWatermark.offset() || replica.log().isHot(offset, nowMs);
+        return offset >= highWatermark.offset()
+                || isArchived(offset)
+                || replica.log().isHot(offset, nowMs);
+    }
+
+    /** Whether the record is not on this broker's volume, and so is for {@link #readArchived}, which never blocks. */
+    boolean isArchived(long offset) {
+        return offset < replica.log().startOffset() && offset >= replica.log().earliestOffset();
     }
 
     /** Throws if a reader cannot be where it says that it is. */
@@ -57,46 +72,104 @@ final class ReplicaReader {
         });
     }
 
-    /** Blocks. The batches may lie in {@code scratch}, if it is large enough. */
+    /** Blocks. The batches may lie in {@code scratch}, if it is large enough. Returns null if they are archived. */
+    @Nullable
     ForwardedRecords read(ForwardedRead read, byte[] scratch) {
         return inTerm(() -> {
-            checkPlace(read);
-            // The start is taken first, so that it is never above the watermark that goes with it.
-            ForwardedRecords.Builder records = ForwardedRecords.newBuilder()
-                    .setLogStartOffset(replica.log().startOffset())
-                    .setHighWatermark(highWatermark.offset());
-            if (read.getOffset() >= records.getHighWatermark()) {
-                return records.build();
-            }
-            return switch (replica.log()
-                    .read(read.getOffset(), records.getHighWatermark(), read.getMaxBytes(), scratch)) {
-                case ReadResult.Data(ByteBuffer batches, long _) -> {
-                    replica.traffic().fetchedBytes().add(batches.remaining());
-                    yield records.setBatches(Wire.bytes(batches)).build();
-                }
-                case ReadResult.Expired() -> throw errors.outOfRange(read.getOffset(), replica);
-                case ReadResult.Damaged(Damage damage) -> throw damaged(damage);
-            };
-        });
+                    checkPlace(read);
+                    ForwardedRecords.Builder records = bounds();
+                    if (read.getOffset() >= records.getHighWatermark()) {
+                        return Optional.of(records.build());
+                    }
+                    ReadResult result = replica.log()
+                            .read(read.getOffset(), records.getHighWatermark(), read.getMaxBytes(), scratch);
+                    return result instanceof ReadResult.Expired && isArchived(read.getOffset())
+                            ? Optional.<ForwardedRecords>empty()
+                            : Optional.of(filled(records, read, result, this::damaged));
+                })
+                .orElse(null);
     }
 
-    /** Blocks if there is a time to find. */
-    PartitionOffsets offsets(ForwardedOffsets request) {
+    /** Reads from the object store, which only a leader does. A read of no bytes only gets the records ready. */
+    CompletableFuture<ForwardedRecords> readArchived(ForwardedRead read) {
+        return inTerm(
+                archive().read(read.getOffset(), read.getMaxBytes()),
+                result -> filled(bounds(), read, result, errors::damaged));
+    }
+
+    /** Finds a time on {@code worker}, as that blocks. */
+    CompletableFuture<PartitionOffsets> offsets(ForwardedOffsets request, Executor worker) {
         requireSettledLeader();
-        return inTerm(() -> {
-            PartitionOffsets.Builder offsets = PartitionOffsets.newBuilder()
-                    .setPartition(errors.partition())
-                    .setEarliest(replica.log().startOffset())
-                    .setLatest(highWatermark.offset());
-            if (request.hasTimestampMs()) {
-                switch (replica.log().findByTime(request.getTimestampMs(), offsets.getLatest())) {
-                    case TimeSearchResult.Found(long offset, long found) ->
-                        offsets.setOffsetAtTime(offset).setTimestampMs(found);
-                    case TimeSearchResult.None() -> offsets.setOffsetAtTime(offsets.getLatest());
-                    case TimeSearchResult.Damaged(Damage damage) -> throw damaged(damage);
-                }
-            }
-            return offsets.build();
+        PartitionOffsets.Builder offsets = inTerm(() -> PartitionOffsets.newBuilder()
+                .setPartition(errors.partition())
+                .setEarliest(replica.log().earliestOffset())
+                .setLatest(highWatermark.offset()));
+        if (!request.hasTimestampMs()) {
+            return CompletableFuture.completedFuture(offsets.build());
+        }
+        return findByTime(request.getTimestampMs(), offsets.getEarliest(), offsets.getLatest(), worker)
+                .thenApply(result -> result instanceof TimeSearchResult.Found(long offset, long found)
+                        ? offsets.setOffsetAtTime(offset).setTimestampMs(found).build()
+                        : offsets.setOffsetAtTime(offsets.getLatest()).build());
+    }
+
+    private CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long limit, Executor worker) {
+        LogReader log = replica.log();
+        long localStart = log.startOffset();
+        CompletableFuture<TimeSearchResult> archived = Math.max(from, log.earliestOffset()) < localStart
+                ? inTerm(archive().findByTime(timestampMs, from, localStart), found -> sound(found, errors::damaged))
+                : CompletableFuture.completedFuture(new TimeSearchResult.None());
+        return archived.thenComposeAsync(
+                earlier -> {
+                    if (earlier instanceof TimeSearchResult.Found) {
+                        return CompletableFuture.completedFuture(earlier);
+                    }
+                    TimeSearchResult local = inTerm(() -> sound(log.findByTime(timestampMs, limit), this::damaged));
+                    // The local search passes over segments that leave the volume under it.
+                    return log.startOffset() > Math.max(localStart, log.earliestOffset())
+                            ? findByTime(timestampMs, localStart, limit, worker)
+                            : CompletableFuture.completedFuture(local);
+                },
+                worker);
+    }
+
+    private static TimeSearchResult sound(TimeSearchResult result, Function<Damage, MillraceException> explain) {
+        if (result instanceof TimeSearchResult.Damaged(Damage damage)) {
+            throw explain.apply(damage);
+        }
+        return result;
+    }
+
+    /** The start is taken first, so that it is never above the watermark that goes with it. */
+    private ForwardedRecords.Builder bounds() {
+        return ForwardedRecords.newBuilder()
+                .setLogStartOffset(replica.log().earliestOffset())
+                .setHighWatermark(highWatermark.offset());
+    }
+
+    private ForwardedRecords filled(
+            ForwardedRecords.Builder records,
+            ForwardedRead read,
+            ReadResult result,
+            Function<Damage, MillraceException> explain) {
+        if (result instanceof ReadResult.Data(ByteBuffer batches, long _)) {
+            replica.traffic().fetchedBytes().add(read.getMaxBytes() == 0 ? 0 : batches.remaining());
+            return records.setBatches(Wire.bytes(batches)).build();
+        }
+        if (read.getOffset() < replica.log().earliestOffset()) {
+            throw errors.outOfRange(read.getOffset(), replica);
+        }
+        // Otherwise an earlier leader has deleted them, and this one's start is about to follow.
+        throw result instanceof ReadResult.Damaged(Damage damage) ? explain.apply(damage) : errors.unsettled();
+    }
+
+    private ArchiveReader archive() {
+        return replica.archive().orElseThrow(() -> {
+            boolean lacksStore = replica.tierStatus()
+                    .map(TierStatus::problem)
+                    .filter(problem -> problem.reason() == ErrorReason.ERROR_REASON_NO_OBJECT_STORE)
+                    .isPresent();
+            return leads && lacksStore ? errors.storeless() : notLeader();
         });
     }
 
@@ -113,10 +186,10 @@ final class ReplicaReader {
     private void checkPlace(ForwardedRead read) {
         long offset = read.getOffset();
         LogReader log = replica.log();
-        if (read.hasSeenEpoch() && offset >= log.startOffset()) {
+        if (read.hasSeenEpoch() && offset >= log.earliestOffset()) {
             checkHistory(offset, read.getSeenEpoch());
         }
-        if (offset < log.startOffset() || offset > (leads ? log.endOffset() : highWatermark.offset())) {
+        if (offset < log.earliestOffset() || offset > (leads ? log.endOffset() : highWatermark.offset())) {
             throw errors.outOfRange(offset, replica);
         }
     }
@@ -131,7 +204,13 @@ final class ReplicaReader {
         // The end is taken first: the current epoch may write its first record at any moment.
         long logEnd = replica.log().endOffset();
         EpochHistory history = replica.log().epochs();
-        long start = replica.log().startOffset();
+        // Below a history that was rebuilt from the local segments, nothing is known to disagree.
+        long remembered = history.starts().isEmpty()
+                ? logEnd
+                : history.starts().getFirst().getOffset();
+        long start = Math.max(
+                replica.log().earliestOffset(),
+                Math.min(remembered, replica.log().startOffset()));
         // The history forgets epochs that lie wholly below the start, where there is nothing to disagree about.
         long epochEnd = Math.max(history.endOf(seenEpoch).orElse(logEnd), start);
         if (offset > epochEnd) {
@@ -184,6 +263,10 @@ final class ReplicaReader {
         }
         requireOpen();
         return result;
+    }
+
+    private <T, R> CompletableFuture<R> inTerm(CompletableFuture<T> work, Function<T, R> then) {
+        return work.handle((_, _) -> inTerm(() -> then.apply(work.join())));
     }
 
     private interface LogWork<T> {

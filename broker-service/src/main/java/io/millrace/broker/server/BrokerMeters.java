@@ -14,6 +14,7 @@ import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.Slot;
+import io.millrace.broker.tiering.TierStatus;
 import io.millrace.v1.TopicSpec;
 import java.util.HashMap;
 import java.util.List;
@@ -22,6 +23,7 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 
 /** The metrics of the broker and of each live topic. They are computed when they are scraped. */
 final class BrokerMeters {
@@ -63,6 +65,7 @@ final class BrokerMeters {
                         .count());
         gauge("millrace.disk.usable.bytes", "Free space on the volume", none, node.space()::usableBytes);
         gauge("millrace.open.calls", "Streams and fetches that are open", none, door::openCalls);
+        new TierMeters(registry, replicas).register();
         CompactionBudget compaction = node.compaction();
         counter("millrace.compaction.passes", "Passes of compaction that finished", none, compaction.passes());
         counter("millrace.compaction.failures", "Passes of compaction that failed", none, compaction.failures());
@@ -116,6 +119,11 @@ final class BrokerMeters {
                         tags,
                         () -> sum(id, _ -> true, LogReader::sizeBytes)),
                 gauge(
+                        "millrace.log.remote.bytes",
+                        "Bytes in the object store of the topic's partitions that this broker leads",
+                        tags,
+                        () -> remoteBytes(id)),
+                gauge(
                         "millrace.log.uncompacted.bytes",
                         "Bytes in a compacted topic's segments that compaction has yet to look at",
                         tags,
@@ -127,6 +135,14 @@ final class BrokerMeters {
         return topic == null || !counts.test(topic.image().spec())
                 ? 0
                 : topic.replicas().map(Replica::log).mapToLong(bytes).sum();
+    }
+
+    private long remoteBytes(String topicId) {
+        return Stream.ofNullable(replicas.state().topics().get(topicId))
+                .flatMap(LocalTopic::replicas)
+                .flatMap(replica -> replica.tierStatus().stream())
+                .mapToLong(TierStatus::remoteBytes)
+                .sum();
     }
 
     private long partitions() {

@@ -21,6 +21,7 @@ import io.millrace.broker.replication.Peers;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.Storage;
 import io.millrace.broker.routing.Core;
+import io.millrace.broker.tiering.Tier;
 import io.millrace.broker.volume.Volume;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.PartitionRecord;
@@ -65,6 +66,12 @@ final class BrokerNode {
 
     BrokerNode(ServerOptions options, Node.Place place, PeerPort peers) throws IOException {
         volume = place.volume();
+        Disk disk = new SystemDisk();
+        long reserve = Objects.requireNonNullElse(
+                options.diskReserve,
+                DiskSpace.defaultReserve(disk.space(volume.root()).totalBytes()));
+        space = new DiskSpace(disk, Clock.SYSTEM, volume.root(), reserve);
+        Tier tier = TierSetup.open(options, volume, space);
         record = BrokerRecord.newBuilder()
                 .setAddress(BrokerAddress.newBuilder()
                         .setId(options.brokerId())
@@ -73,17 +80,13 @@ final class BrokerNode {
                 .setPeerHost(Objects.requireNonNullElse(options.peerHost, ""))
                 .setPeerPort(options.peerPort)
                 .setRack(options.rack)
+                .setStore(tier == null ? "" : tier.name())
                 .setVolumeId(volume.identity().volumeId())
                 .setIncarnation(Uuids.random(new SecureRandom()))
                 .setVersion(Node.VERSION)
                 .setMinFeatureLevel(Features.MIN_LEVEL)
                 .setMaxFeatureLevel(Features.MAX_LEVEL)
                 .build();
-        Disk disk = new SystemDisk();
-        long reserve = Objects.requireNonNullElse(
-                options.diskReserve,
-                DiskSpace.defaultReserve(disk.space(volume.root()).totalBytes()));
-        space = new DiskSpace(disk, Clock.SYSTEM, volume.root(), reserve);
 
         Loop metadata = Node.loop("metadata");
         Loop routing = Node.loop("routing");
@@ -97,7 +100,8 @@ final class BrokerNode {
                 Clock.SYSTEM,
                 Node.pool("flush", 8),
                 Node.pool("catch-up", 3),
-                compaction);
+                compaction,
+                tier);
         PeerStreams streams = peers.toBrokers();
         Peers others = new Peers(
                 streams.replication(), this::readPeer, options.brokerId(), record.getIncarnation(), options.moveRate);

@@ -12,6 +12,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
@@ -179,6 +180,9 @@ public final class ServerOptions {
                     + " Default: 30d.")
     long groupRetentionMs;
 
+    @Mixin
+    TierOptions tiering = new TierOptions();
+
     @Option(
             names = {"-h", "--help"},
             usageHelp = true,
@@ -228,7 +232,7 @@ public final class ServerOptions {
         if (podName != null && id != null && id != brokerId()) {
             return Optional.of("--id is " + id + ", but --pod-name makes it " + brokerId() + "; leave --id out");
         }
-        return Optional.empty();
+        return tiering.conflict();
     }
 
     private static int between(String text, int least, int most) {

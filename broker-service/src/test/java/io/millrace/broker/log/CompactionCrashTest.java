@@ -94,7 +94,7 @@ class CompactionCrashTest {
                 advance();
             } else if (choice < 176 && flush == null) {
                 long start = random.nextInt(8) == 0 ? random.nextLong(rig.log.committedOffset() + 1) : 0;
-                flush = rig.log.beginFlush(random.nextBoolean(), start);
+                flush = rig.log.beginFlush(random.nextBoolean(), LogStart.at(start));
             } else if (choice < 184) {
                 rig.log.compaction().othersPassed(random.nextLong(2 * committed + 1));
                 horizon = Math.max(horizon, rig.log.compaction().horizon());

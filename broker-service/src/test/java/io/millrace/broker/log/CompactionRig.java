@@ -93,11 +93,11 @@ final class CompactionRig {
             pass.step();
             if (pass.swap() != null) {
                 run(log, log.beginFlush(pass.swap()));
-                run(log, log.beginFlush(false, 0));
+                run(log, log.beginFlush(false, LogStart.at(0)));
             }
         }
         log.compaction().finish(pass);
-        run(log, log.beginFlush(true, 0));
+        run(log, log.beginFlush(true, LogStart.at(0)));
     }
 
     private static void run(Log log, Flush flush) throws IOException {

@@ -358,7 +358,7 @@ class CompactionTest {
             other.compact();
             other.rig.disk.crashAfter(changes);
             try {
-                other.rig.log.closeForSurgery().restartAt(0, List.of(), List.of());
+                other.rig.log.closeForSurgery().restartAt(LogStart.at(0), List.of(), List.of());
             } catch (SimulatedCrash _) {
                 // What comes next is the test.
             }

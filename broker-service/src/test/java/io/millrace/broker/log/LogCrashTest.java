@@ -134,7 +134,7 @@ class LogCrashTest {
                         ? random.nextLong(storedEnd + 1)
                         : rig.log.retainedStart(rig.policy, storedEnd);
                 wantedStart = Math.max(start, newStart);
-                flush = rig.log.beginFlush(random.nextInt(4) == 0, newStart);
+                flush = rig.log.beginFlush(random.nextInt(4) == 0, LogStart.at(newStart));
                 flushRan = false;
             } else if (!flushRan) {
                 flush.run();

@@ -89,7 +89,7 @@ final class LogRig {
     }
 
     void flush(boolean checkpoint, long newStart) throws IOException {
-        Flush flush = log.beginFlush(checkpoint, newStart);
+        Flush flush = log.beginFlush(checkpoint, LogStart.at(newStart));
         flush.run();
         log.finish(flush);
     }

@@ -3,6 +3,8 @@ package io.millrace.broker.server;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.broker.s3.S3Settings;
+import java.net.URI;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -21,6 +23,23 @@ class ServerOptionsTest {
         assertThat(options.runsBroker()).isTrue();
         assertThat(options.runsController()).isFalse();
         assertThat(options.conflict()).isEmpty();
+    }
+
+    @Test
+    void anEndpointBringsTheDefaultsOfAStoreThatIsNotAws() {
+        URI endpoint = URI.create("http://store.invalid:9000");
+
+        assertThat(TierSetup.bucketOf(parse("--s3-bucket=events", "--s3-prefix=/a/b").tiering))
+                .isEqualTo(new S3Settings("events", "a/b/", null, null, false, 30_000));
+        assertThat(TierSetup.bucketOf(parse("--s3-bucket=events", "--s3-endpoint=" + endpoint).tiering))
+                .isEqualTo(new S3Settings("events", "", endpoint, "us-east-1", true, 30_000));
+        assertThat(parse("--s3-endpoint=" + endpoint).conflict())
+                .get()
+                .asString()
+                .contains("need --s3-bucket");
+        assertThat(parse("--s3-bucket=events", "--tier-dir=/cold").conflict()).isPresent();
+        assertThatThrownBy(() -> parse("--s3-endpoint=https://user:hunter2@store.invalid"))
+                .hasMessageNotContaining("hunter2");
     }
 
     @Test
@@ -65,6 +84,11 @@ class ServerOptionsTest {
                 "--move-rate=0",
                 "--compaction-rate=0",
                 "--compaction-memory=1023",
+                "--s3-bucket=s3://events",
+                "--s3-prefix=a/../b",
+                "--s3-endpoint=minio:9000",
+                "--s3-region=eu west",
+                "--s3-timeout=5ms",
                 "--rebuild-after=soon"
             })
     void aBadValueIsRefusedByItsFlag(String flag) {

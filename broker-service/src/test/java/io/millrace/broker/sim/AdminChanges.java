@@ -59,6 +59,18 @@ final class AdminChanges {
         world.after(2_000, this::cancelDrains);
     }
 
+    /** Turns tiering off or on, and returns what turns it back. */
+    Runnable toggleTiering(PartitionHistory partition) {
+        boolean wasOn = partition.spec().getTiering().getEnabled();
+        Consumer<Boolean> set = on -> request(change -> change.getAlterTopicBuilder()
+                .setName(partition.topicName)
+                .getSpecBuilder()
+                .getTieringBuilder()
+                .setEnabled(on));
+        set.accept(!wasOn);
+        return () -> set.accept(wasOn);
+    }
+
     void elect(PartitionHistory partition) {
         request(change -> {
             var election =

@@ -15,6 +15,7 @@ import java.util.List;
 final class BrokerChecks {
     private final World world;
     private final ClusterHistory history;
+    private final StoreChecks store;
     private final RunningBroker broker;
     private final String name;
     private List<Watched> replicas = List.of();
@@ -22,9 +23,10 @@ final class BrokerChecks {
     private long metadataVersion;
     private long controllerEpoch;
 
-    BrokerChecks(World world, ClusterHistory history, RunningBroker broker) {
-        this.world = world;
-        this.history = history;
+    BrokerChecks(SimulatedCluster cluster, RunningBroker broker) {
+        world = cluster.world;
+        history = cluster.history;
+        store = cluster.storeChecks;
         this.broker = broker;
         name = broker.process.name;
     }
@@ -74,6 +76,7 @@ final class BrokerChecks {
         private int epoch = -1;
         private long watermark;
         private long logStart;
+        private long localStart;
         // Below this the log's values have been compared with the history.
         private long compared;
         // Below this the log, in this term, is known to hold the records of the history.
@@ -97,9 +100,13 @@ final class BrokerChecks {
             if (hasNews && term.isOpen()) {
                 checkTerm();
             }
-            if (logStart != replica.log().startOffset()) {
-                logStart = replica.log().startOffset();
+            if (logStart != replica.log().earliestOffset()) {
+                logStart = replica.log().earliestOffset();
                 partition.startsAt(logStart, name);
+            }
+            if (localStart != replica.log().startOffset()) {
+                localStart = replica.log().startOffset();
+                store.evicted(partition, localStart, name);
             }
         }
 

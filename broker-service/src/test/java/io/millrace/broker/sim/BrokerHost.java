@@ -15,6 +15,8 @@ import java.util.function.Consumer;
 final class BrokerHost {
     final int id;
     final RunningBroker.Options options;
+    /** What the next process is started with; may be null. */
+    SimulatedStore store;
 
     private final SimulatedCluster cluster;
     private final World world;
@@ -30,6 +32,7 @@ final class BrokerHost {
         this.id = id;
         this.options = options;
         world = cluster.world;
+        store = cluster.store;
         disk = new SimulatedDisk(world.random.split());
         onFatal = cause -> {
             throw world.violation(this + " gave up: " + cause.getMessage(), cause);
@@ -89,6 +92,7 @@ final class BrokerHost {
                         process,
                         disk,
                         process.newPool(),
+                        store,
                         cluster.network,
                         cluster.controllers::address,
                         peer -> cluster.broker(peer).running(),
@@ -105,7 +109,7 @@ final class BrokerHost {
                 volume,
                 options,
                 world.random.split());
-        process.afterEachStep(new BrokerChecks(world, cluster.history, running)::check);
+        process.afterEachStep(new BrokerChecks(cluster, running)::check);
     }
 
     /** As {@code kill -9}. */

@@ -3,6 +3,7 @@ package io.millrace.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.broker.log.LogFile;
+import io.millrace.broker.log.LogStart;
 import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.v1.Cleanup;
 import io.millrace.v1.TopicSpec;
@@ -65,7 +66,7 @@ class CompactedTopicTest extends ClusterScenario {
         b.losePower();
         for (String name : b.disk().list(b.directoryOf(partition))) {
             Path file = b.directoryOf(partition).resolve(name);
-            if (!file.equals(segment) && LogFile.START.offsetOf(name).isEmpty()) {
+            if (!file.equals(segment) && LogStart.among(List.of(name)).isEmpty()) {
                 b.disk().delete(file);
             }
         }

@@ -58,6 +58,20 @@ final class Convergence {
         }
     }
 
+    /** Waits until every closed segment is uploaded, and no replica has trouble with the store. */
+    static void awaitTiered(SimulatedCluster cluster) {
+        cluster.world.await(
+                SimulatedCluster.PATIENCE_MS,
+                () -> first(
+                        cluster.history.partitions(),
+                        partition -> first(
+                                cluster.brokers,
+                                broker -> broker.replica(partition)
+                                        .flatMap(Replica::tierStatus)
+                                        .filter(status -> status.pendingBytes() > 0 || status.problem() != null)
+                                        .map(status -> broker + " has " + status + " for " + partition.describe()))));
+    }
+
     /** Asks all, because asking a client also urges it on. */
     private static <T> Optional<String> first(List<T> items, Function<T, Optional<String>> problem) {
         return items.stream().map(problem).reduce(Optional.empty(), (one, other) -> one.or(() -> other));

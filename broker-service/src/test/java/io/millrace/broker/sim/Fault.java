@@ -29,5 +29,10 @@ enum Fault {
     DRAIN,
     SCALE_DOWN,
     ELECT,
+    STORE_OUTAGE,
+    STORE_FLAKY,
+    STORE_STALE,
+    STORE_SLOW,
+    TOGGLE_TIERING,
     DELETE_RECORDS
 }

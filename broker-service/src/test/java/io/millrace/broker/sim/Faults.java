@@ -77,6 +77,8 @@ final class Faults {
             case DRAIN -> later(admin.drain(broker.id));
             case SCALE_DOWN -> admin.scaleDown();
             case ELECT -> admin.elect(partition);
+            case STORE_OUTAGE, STORE_FLAKY, STORE_STALE, STORE_SLOW -> later(StoreFaults.inject(cluster, fault));
+            case TOGGLE_TIERING -> later(admin.toggleTiering(partition));
             case DELETE_RECORDS -> admin.deleteRecords(partition, broker);
         }
     }
@@ -256,6 +258,7 @@ final class Faults {
     }
 
     private void fill(SimulatedDisk disk) {
+        cluster.hadAFullDisk = true;
         disk.leaveFree(world.oneIn(2) ? world.delay(300) : RunningBroker.RESERVE_BYTES + world.delay(500));
         later(disk::addAmpleSpace);
     }

@@ -1,5 +1,6 @@
 package io.millrace.broker.sim;
 
+import io.millrace.api.MillraceException;
 import io.millrace.v1.Ack;
 import io.millrace.v1.Assignor;
 import io.millrace.v1.ConsumeRequest;
@@ -71,10 +72,17 @@ final class GroupWorker implements Client {
         return Optional.empty();
     }
 
+    /** A listing that hides an object and reads that are garbled again and again look like damage while they last. */
+    private static boolean blamesTheStore(MillraceException failure) {
+        return failure.reason() == ErrorReason.ERROR_REASON_LOG_DAMAGED
+                && failure.getMessage().contains("in the store");
+    }
+
     private void open() {
         if (stream != null
                 && stream.failure() != null
-                && !PASSING.contains(stream.failure().reason())) {
+                && !PASSING.contains(stream.failure().reason())
+                && !blamesTheStore(stream.failure())) {
             throw world.violation(
                     join.getClientId() + " was refused: " + stream.failure().getMessage());
         }

@@ -89,6 +89,10 @@ final class PartitionHistory {
     }
 
     /** The latest start that any replica has had. */
+    boolean mayBeTiered() {
+        return spec.hasTiering();
+    }
+
     long removedBelow() {
         return removedBelow;
     }

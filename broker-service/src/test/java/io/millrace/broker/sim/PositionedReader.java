@@ -19,6 +19,7 @@ final class PositionedReader implements Client {
             ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
             ErrorReason.ERROR_REASON_CONTROLLER_UNAVAILABLE,
             ErrorReason.ERROR_REASON_LOG_DAMAGED,
+            ErrorReason.ERROR_REASON_STORE_UNAVAILABLE,
             ErrorReason.ERROR_REASON_STORAGE_FAILED);
 
     private final SimulatedCluster cluster;
@@ -37,6 +38,19 @@ final class PositionedReader implements Client {
         this.name = name;
         world = cluster.world;
         saved = Cursor.newBuilder().setPartition(partition.index);
+    }
+
+    /** Goes back to an earlier record, unless a read is under way. */
+    void rewind() {
+        if (!reading) {
+            long offset = world.oneIn(2) ? 0 : world.delay(saved.getOffset());
+            PartitionHistory.Committed before = offset == 0 ? null : partition.at(offset - 1);
+            saved.setOffset(offset).clearLeaderEpoch();
+            if (before != null) {
+                saved.setLeaderEpoch(before.writtenInEpoch());
+            }
+            cursor = null;
+        }
     }
 
     @Override

@@ -69,12 +69,14 @@ final class RunningBroker {
     /**
      * What a broker runs on and talks to.
      *
+     * @param store may be null
      * @param peers gives the latest process of a broker, or null
      */
     record Surroundings(
             SimulatedProcess process,
             SimulatedDisk disk,
             Executor flushWorkers,
+            SimulatedStore store,
             SimulatedNetwork network,
             Supplier<RunningController> controller,
             IntFunction<RunningBroker> peers,
@@ -91,6 +93,7 @@ final class RunningBroker {
         BrokerRecord broker = BrokerRecord.newBuilder()
                 .setAddress(BrokerAddress.newBuilder().setId(id).setHost("broker-" + id))
                 .setRack(options.rack())
+                .setStore(around.store() == null ? "" : around.store().name)
                 .setVolumeId(volume.identity().volumeId())
                 .setIncarnation(incarnation)
                 .build();
@@ -113,7 +116,8 @@ final class RunningBroker {
                                 around.flushWorkers(),
                                 process.newPool(),
                                 // A key map of a few keys, so that most segments take several passes.
-                                new CompactionBudget(process, 100L << (2 * (id % 3)), 200_000)),
+                                new CompactionBudget(process, 100L << (2 * (id % 3)), 200_000),
+                                around.store() == null ? null : around.store().tierFor(process, random)),
                         new Peers(replication, this::readFromPeer, id, incarnation, options.moveBytesPerSecond()),
                         around.fatal()::accept),
                 volume);

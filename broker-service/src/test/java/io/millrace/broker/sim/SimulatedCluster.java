@@ -20,10 +20,23 @@ final class SimulatedCluster {
     final SimulatedNetwork network;
     final ClusterHistory history;
     final Controllers controllers;
+    final SimulatedStore store;
+    boolean hadAFullDisk;
+    final StoreChecks storeChecks = new StoreChecks(this);
     final List<BrokerHost> brokers = new ArrayList<>();
 
     SimulatedCluster(World world, List<RunningBroker.Options> brokerOptions, Controller.Settings settings) {
+        this(world, brokerOptions, settings, new SimulatedStore(world, "the bucket"));
+    }
+
+    SimulatedCluster(
+            World world,
+            List<RunningBroker.Options> brokerOptions,
+            Controller.Settings settings,
+            SimulatedStore store) {
         this.world = world;
+        this.store = store;
+        store.onChange(storeChecks::changed);
         network = new SimulatedNetwork(world);
         history = new ClusterHistory(world);
         // Small, so that a run has few partitions to check and compacts them.

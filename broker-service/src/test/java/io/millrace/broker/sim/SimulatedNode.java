@@ -75,6 +75,7 @@ public final class SimulatedNode {
                         process,
                         disk,
                         task -> flushWorker.execute(task),
+                        null,
                         new SimulatedNetwork(world),
                         () -> running,
                         _ -> null,

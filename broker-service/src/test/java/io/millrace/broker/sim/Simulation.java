@@ -3,6 +3,7 @@ package io.millrace.broker.sim;
 import io.millrace.controller.Controller;
 import io.millrace.v1.Cleanup;
 import io.millrace.v1.Durability;
+import io.millrace.v1.Retention;
 import io.millrace.v1.TimestampType;
 import io.millrace.v1.TopicSpec;
 import java.util.ArrayList;
@@ -20,6 +21,7 @@ final class Simulation {
     private final SimulatedCluster cluster;
     private final List<Client> clients = new ArrayList<>();
     private final List<PartitionHistory> compacted = new ArrayList<>();
+    private final List<PositionedReader> coldReaders = new ArrayList<>();
     private boolean loaded = true;
 
     private Simulation(World world) {
@@ -71,6 +73,7 @@ final class Simulation {
         for (int i = 0; i < FAULTS; i++) {
             // Most bugs need a write that is under way when the fault strikes, or that comes just after.
             burst();
+            coldReaders.stream().filter(_ -> world.oneIn(4)).forEach(PositionedReader::rewind);
             world.advance(world.delay(12));
             faults.inject(world.anyOf(mix));
             awaitNextFault(world.spread(5, longestGapMs));
@@ -79,6 +82,8 @@ final class Simulation {
         faults.heal();
         loaded = false;
         Convergence.await(cluster, clients);
+        Convergence.awaitTiered(cluster);
+        coldReaders.forEach(PositionedReader::rewind);
         clients.forEach(Client::act);
         Convergence.await(cluster, clients);
         Convergence.awaitCompacted(cluster, compacted);
@@ -104,7 +109,16 @@ final class Simulation {
             case 1 -> spec.getRetentionBuilder().setTimeMs(world.spread(3_000, 20_000));
             default -> {}
         }
-        if (world.oneIn(3) || Boolean.getBoolean("millrace.compacted")) {
+        Retention.Builder local = spec.getTieringBuilder().getLocalRetentionBuilder();
+        if (world.oneIn(2)) {
+            local.setBytes(world.spread(1, 3_000));
+        } else {
+            local.setTimeMs(world.spread(100, 10_000));
+        }
+        if (Boolean.getBoolean("millrace.tiered") || (!Boolean.getBoolean("millrace.compacted") && world.oneIn(4))) {
+            spec.getTieringBuilder().setEnabled(true);
+            spec.getSegmentBuilder().setBytes(world.spread(1_024, 3_000)).setTimeMs(world.spread(1_000, 100_000));
+        } else if (world.oneIn(2) || Boolean.getBoolean("millrace.compacted")) {
             spec.addCleanup(Cleanup.CLEANUP_COMPACT);
             if (world.oneIn(2)) {
                 spec.addCleanup(Cleanup.CLEANUP_DELETE);
@@ -119,6 +133,10 @@ final class Simulation {
     }
 
     private void addClients(PartitionHistory partition) {
+        if (partition.spec().getTiering().getEnabled()) {
+            coldReaders.add(new PositionedReader(cluster, partition, "cold" + clients.size()));
+            clients.add(coldReaders.getLast());
+        }
         if (partition.isCompacted()) {
             compacted.add(partition);
         }
@@ -147,8 +165,11 @@ final class Simulation {
                 .filter(name -> !name.isEmpty())
                 .map(Fault::valueOf)
                 .toList();
+        Stream<Fault> ofStore = coldReaders.isEmpty()
+                ? Stream.empty()
+                : Stream.generate(() -> world.anyOf(StoreFaults.ALL)).limit(random.nextInt(4));
         return Stream.concat(
-                        always.stream(),
+                        Stream.concat(always.stream(), ofStore),
                         Stream.generate(() -> world.anyOf(List.of(Fault.values())))
                                 .limit(random.nextInt(3, 16)))
                 .toList();

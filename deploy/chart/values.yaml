@@ -38,12 +38,34 @@ broker:
   terminationGracePeriodSeconds: 3600
   # Brokers prefer nodes of their own. With true they wait for one.
   requireOwnNode: false
+  # For workload identity, such as {eks.amazonaws.com/role-arn: "arn:aws:iam::111122223333:role/millrace"}.
+  serviceAccountAnnotations: {}
   env: []
   podAnnotations: {}
   podLabels: {}
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+
+# Where topics with tiering keep their old segments. Without a bucket they keep them on the brokers' volumes.
+tiering:
+  s3:
+    bucket: ""
+    # A folder in the bucket. Installations can share a bucket without one.
+    prefix: ""
+    # The URL of an S3-compatible store. Empty means AWS.
+    endpoint: ""
+    # Empty means us-east-1 with an endpoint, and otherwise what the AWS SDK finds.
+    region: ""
+    # Whether the bucket is in the path rather than the host's name. Null means true with an endpoint.
+    pathStyle: null
+    # How long one request may take, with its retries.
+    timeout: 30s
+    # A Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Empty leaves credentials to the AWS SDK's
+    # other sources, such as workload identity.
+    credentialsSecret: ""
+  # Each broker's memory for records read from the store. It takes a quarter of the heap at most.
+  cache: 128Mi
 
 operator:
   # One is active, and the others stand by.

@@ -30,6 +30,14 @@ spec:
       name: Size
       priority: 0
       type: string
+    - jsonPath: .status.remoteSize
+      name: Remote
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Tiered")].reason
+      name: Tiered
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       priority: 0
@@ -220,8 +228,8 @@ spec:
                 description: Settings for keeping old segments in an object store.
                 properties:
                   enabled:
-                    description: 'Whether closed segments are uploaded. Default: false.
-                      This release reports true as NotSupported.'
+                    description: 'Whether closed segments are uploaded. A topic that
+                      has had it on cannot be compacted. Default: false.'
                     type: boolean
                   localRetention:
                     description: 'How much of what is uploaded also stays on the brokers.
@@ -293,7 +301,8 @@ spec:
               conditions:
                 description: 'Ready: the spec is in force and every partition takes
                   writes. InSync: every partition has just its replicas, and all are
-                  in sync.'
+                  in sync. Tiered, if tiering is on or once was: nothing keeps the
+                  topic from using the object store.'
                 items:
                   properties:
                     lastTransitionTime:
@@ -332,12 +341,16 @@ spec:
               partitions:
                 description: How many partitions the topic has.
                 type: integer
+              remoteSize:
+                description: The same for the object store, if tiering is on or once
+                  was.
+                type: string
               replicas:
                 description: How many replicas each partition is to have.
                 type: integer
               size:
-                description: The bytes in one copy of the topic, as a quantity with
-                  two significant digits.
+                description: The bytes in one local copy of the topic, as a quantity
+                  with two significant digits.
                 type: string
               topicId:
                 description: The topic's id. A topic that is deleted and created again

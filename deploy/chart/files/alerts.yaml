@@ -79,6 +79,36 @@ groups:
         annotations:
           summary: "{{ $labels.pod }} holds damaged records that no peer has replaced."
           description: "`millrace topic describe` names the offsets. Check the disk."
+      - alert: MillraceUploadsLagging
+        expr: millrace_tier_upload_lag_seconds{job="$job"} > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pod }} has segments that should have been uploaded half an hour ago."
+          description: They stay on the volume, and a restore would lack them. `millrace topic describe` says why.
+      - alert: MillraceTieringFailing
+        expr: millrace_tier_failing_partitions{job="$job"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} partitions on {{ $labels.pod }} cannot use the object store."
+          description: "`millrace topic describe` and the broker's log give the store's answer."
+      - alert: MillraceColdReadsFailing
+        expr: increase(millrace_tier_errors_total{job="$job", operation="read"}[5m]) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.pod }} cannot read records from the object store."
+          description: The store is unreachable, or an object is damaged or missing. Readers' errors say which.
+      - alert: MillraceTierCacheMissing
+        expr: >-
+          rate(millrace_tier_cache_misses_total{job="$job"}[15m]) > 1
+          and rate(millrace_tier_cache_misses_total{job="$job"}[15m]) > rate(millrace_tier_cache_hits_total{job="$job"}[15m]) / 2
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Most cold reads on {{ $labels.pod }} need a download of their own.
+          description: Many readers are far apart. Raise tiering.cache, or the topics' local retention.
       - alert: MillraceDiskFilling
         expr: predict_linear(millrace_disk_usable_bytes{job="$job"}[1h], 6 * 3600) < 0
         for: 30m

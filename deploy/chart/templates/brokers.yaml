@@ -67,6 +67,26 @@ spec:
               value: {{ $name }}-operator.{{ $domain }}:7071
             - name: MILLRACE_MOVE_RATE
               value: {{ quote $broker.moveRate }}
+            {{- $s3 := .Values.tiering.s3 }}
+            {{- if $s3.bucket }}
+            - {name: MILLRACE_S3_BUCKET, value: {{ quote $s3.bucket }}}
+            - {name: MILLRACE_S3_PREFIX, value: {{ quote $s3.prefix }}}
+            - {name: MILLRACE_S3_ENDPOINT, value: {{ quote $s3.endpoint }}}
+            - {name: MILLRACE_S3_REGION, value: {{ quote $s3.region }}}
+            {{- if kindIs "bool" $s3.pathStyle }}
+            - {name: MILLRACE_S3_PATH_STYLE, value: {{ quote $s3.pathStyle }}}
+            {{- end }}
+            - {name: MILLRACE_S3_TIMEOUT, value: {{ quote $s3.timeout }}}
+            - {name: MILLRACE_TIER_CACHE, value: {{ quote .Values.tiering.cache }}}
+            {{- if $s3.credentialsSecret }}
+            {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
+            - name: {{ . }}
+              valueFrom: {secretKeyRef: {name: {{ quote $s3.credentialsSecret }}, key: {{ . }}}}
+            {{- end }}
+            {{- end }}
+            {{- else if or $s3.endpoint $s3.prefix $s3.credentialsSecret }}
+            {{- fail "tiering.s3 needs a bucket" }}
+            {{- end }}
             - name: MILLRACE_JAVA_OPTS
               value: {{ printf "-Xmx%dm -XX:MaxDirectMemorySize=%dm %s %s" $third $third (include "millrace.dnsOptions" .) ($broker.javaOptions | default "") | trim | quote }}
             {{- with $broker.env }}{{ toYaml . | nindent 12 }}{{ end }}

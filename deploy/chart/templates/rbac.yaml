@@ -44,6 +44,9 @@ metadata:
   name: {{ $name }}-broker
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "millrace.brokerLabels" . | nindent 4 }}
+  {{- with .Values.broker.serviceAccountAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 automountServiceAccountToken: false
 ---
 apiVersion: v1

@@ -17,10 +17,15 @@ import io.millrace.v1.DescribeTopicResponse;
 import io.millrace.v1.DrainBrokerRequest;
 import io.millrace.v1.ElectLeaderRequest;
 import io.millrace.v1.GroupServiceGrpc;
+import io.millrace.v1.ListStoredTopicsRequest;
+import io.millrace.v1.ListStoredTopicsResponse;
 import io.millrace.v1.ListTopicsRequest;
 import io.millrace.v1.ListTopicsResponse;
 import io.millrace.v1.RecoverClusterRequest;
 import io.millrace.v1.RecoverClusterResponse;
+import io.millrace.v1.RestoreTopicRequest;
+import io.millrace.v1.RestoreTopicResponse;
+import io.millrace.v1.StoredTopic;
 import io.millrace.v1.Topic;
 import io.millrace.v1.TopicSpec;
 import io.millrace.v1.UndeleteTopicRequest;
@@ -152,6 +157,35 @@ public final class Admin {
     /** The same as {@link #undeleteTopic(String)}, for a request that may pick one of several topics by its id. */
     public Topic undeleteTopic(UndeleteTopicRequest request) {
         return call(admin -> admin.undeleteTopic(request)).getTopic();
+    }
+
+    /**
+     * Returns the topics that the brokers' object store holds, of this cluster and of any other.
+     *
+     * @param name empty for all
+     * @throws MillraceException with {@code NO_OBJECT_STORE} or {@code STORE_UNAVAILABLE}
+     */
+    public List<StoredTopic> listStoredTopics(String name) {
+        ListStoredTopicsRequest.Builder request =
+                ListStoredTopicsRequest.newBuilder().setName(name);
+        List<StoredTopic> topics = new ArrayList<>();
+        do {
+            ListStoredTopicsResponse page = call(admin -> admin.listStoredTopics(request.build()));
+            topics.addAll(page.getTopicsList());
+            request.setPageToken(page.getNextPageToken());
+        } while (!request.getPageToken().isEmpty());
+        return List.copyOf(topics);
+    }
+
+    /**
+     * Creates a topic with the records that a stored one has uploaded. Pass the response's warnings on. The call lists
+     * every object of the topic, so a large one needs a longer timeout.
+     *
+     * @throws MillraceException with {@code TOPIC_NOT_FOUND}, {@code CANNOT_RESTORE}, or as {@link #listStoredTopics}
+     *     and {@link #createTopic(String, TopicSpec)} do
+     */
+    public RestoreTopicResponse restoreTopic(RestoreTopicRequest request) {
+        return call(admin -> admin.restoreTopic(request));
     }
 
     /**

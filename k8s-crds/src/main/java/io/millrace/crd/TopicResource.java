@@ -34,6 +34,8 @@ import org.jspecify.annotations.Nullable;
         jsonPath = ".status.underReplicatedPartitions",
         type = AdditionalPrinterColumn.Type.INTEGER)
 @AdditionalPrinterColumn(name = "Size", jsonPath = ".status.size")
+@AdditionalPrinterColumn(name = "Remote", jsonPath = ".status.remoteSize", priority = 1)
+@AdditionalPrinterColumn(name = "Tiered", jsonPath = ".status.conditions[?(@.type==\"Tiered\")].reason", priority = 1)
 @AdditionalPrinterColumn(name = "Ready", jsonPath = ".status.conditions[?(@.type==\"Ready\")].status")
 @AdditionalPrinterColumn(name = "Reason", jsonPath = ".status.conditions[?(@.type==\"Ready\")].reason")
 @AdditionalPrinterColumn(

@@ -253,8 +253,8 @@ public record TopicSettings(
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Tiering(
-            @JsonPropertyDescription("Whether closed segments are uploaded. Default: false. This release reports true"
-                    + " as NotSupported.")
+            @JsonPropertyDescription("Whether closed segments are uploaded. A topic that has had it on cannot be"
+                    + " compacted. Default: false.")
             @Nullable
             Boolean enabled,
 

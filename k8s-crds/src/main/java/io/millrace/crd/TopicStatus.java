@@ -30,14 +30,18 @@ public record TopicStatus(
         @JsonPropertyDescription("How many partitions have fewer replicas in sync than that.") @Nullable
         Integer underReplicatedPartitions,
 
-        @JsonPropertyDescription("The bytes in one copy of the topic, as a quantity with two significant digits.")
+        @JsonPropertyDescription("The bytes in one local copy of the topic, as a quantity with two significant digits.")
         @Nullable
         String size,
 
+        @JsonPropertyDescription("The same for the object store, if tiering is on or once was.") @Nullable
+        String remoteSize,
+
         @JsonPropertyDescription("Ready: the spec is in force and every partition takes writes."
-                + " InSync: every partition has just its replicas, and all are in sync.")
+                + " InSync: every partition has just its replicas, and all are in sync."
+                + " Tiered, if tiering is on or once was: nothing keeps the topic from using the object store.")
         @Nullable
         List<Condition> conditions) {
 
-    public static final TopicStatus NONE = new TopicStatus(null, null, null, null, null, null, null, null);
+    public static final TopicStatus NONE = new TopicStatus(null, null, null, null, null, null, null, null, null);
 }

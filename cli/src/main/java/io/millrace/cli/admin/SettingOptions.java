@@ -39,6 +39,24 @@ final class SettingOptions {
     @Nullable
     String durability;
 
+    @Option(
+            names = "--local-retention-time",
+            paramLabel = "DURATION",
+            description = "With tiering, how long uploaded records also stay on the brokers.")
+    @Nullable
+    String localRetentionTime;
+
+    @Option(
+            names = "--local-retention-bytes",
+            paramLabel = "SIZE",
+            description = "With tiering, how much of each partition also stays on the brokers.")
+    @Nullable
+    String localRetentionBytes;
+
+    @Option(names = "--tiering", paramLabel = "true|false", description = "Upload old segments to the object store.")
+    @Nullable
+    String tiering;
+
     @Option(names = "--max-batch-bytes", paramLabel = "SIZE", description = "The largest batch or record, up to 32Mi.")
     @Nullable
     String maxBatchBytes;
@@ -59,6 +77,9 @@ final class SettingOptions {
         spec.set("--retention-time", "retention.time", retentionTime);
         spec.set("--retention-bytes", "retention.bytes", retentionBytes);
         spec.set("--durability", "durability", durability);
+        spec.set("--tiering", "tiering.enabled", tiering);
+        spec.set("--local-retention-time", "tiering.localRetention.time", localRetentionTime);
+        spec.set("--local-retention-bytes", "tiering.localRetention.bytes", localRetentionBytes);
         spec.set("--max-batch-bytes", "maxBatchBytes", maxBatchBytes);
         for (String assignment : assignments) {
             String[] parts = assignment.split("=", 2);

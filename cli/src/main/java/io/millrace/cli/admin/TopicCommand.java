@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code millrace topic}. */
 @Command(
         name = "topic",
-        description = "Create, list, describe, change and delete topics.",
+        description = "Create, list, describe, change, delete and restore topics.",
         synopsisSubcommandLabel = "COMMAND",
         subcommands = {
             TopicCreate.class,
@@ -15,6 +15,7 @@ import picocli.CommandLine.Command;
             TopicAlter.class,
             TopicDelete.class,
             TopicUndelete.class,
+            TopicRestore.class,
             TopicDeleteRecords.class
         },
         footer = {"  millrace topic create orders --partitions 6", "  millrace topic describe orders"})

@@ -28,7 +28,7 @@ final class TopicJson {
         return json.put("spec", of(topic.getSpec()));
     }
 
-    private static Json of(TopicSpec spec) {
+    static Json of(TopicSpec spec) {
         Json json = new Json();
         Map<String, String> values = SpecFields.of(spec);
         for (SpecField field : SpecField.ALL) {

@@ -7,6 +7,7 @@ import io.millrace.cli.console.Figures;
 import io.millrace.cli.console.Json;
 import io.millrace.cli.console.Table;
 import io.millrace.v1.DescribeTopicResponse;
+import io.millrace.v1.Error;
 import io.millrace.v1.PartitionDescription;
 import io.millrace.v1.Topic;
 import java.util.List;
@@ -19,12 +20,14 @@ final class TopicReport {
 
     private final Topic topic;
     private final List<PartitionDescription> partitions;
+    private final TieringReport tiering;
     private final long totalBytes;
     private final long largestBytes;
 
     TopicReport(DescribeTopicResponse description) {
         topic = description.getTopic();
         partitions = description.getPartitionsList();
+        tiering = TieringReport.of(partitions);
         var sizes = partitions.stream()
                 .mapToLong(PartitionDescription::getSizeBytes)
                 .summaryStatistics();
@@ -40,23 +43,27 @@ final class TopicReport {
                 .row(
                         "Records:",
                         partitions.stream().mapToLong(TopicReport::records).sum())
-                .row("Size:", Figures.size(totalBytes));
+                .row("Size:", Figures.size(totalBytes) + tiering.sizeSuffix());
         if (!topic.getResource().isEmpty()) {
             heading.row(
                     "Resource:", topic.getResource() + (topic.getOrphaned() ? " (gone; the topic is an orphan)" : ""));
         }
         Table settings = new Table();
         SpecFields.of(topic.getSpec()).forEach((path, value) -> settings.row("  " + path, value));
-        return heading.render() + "\nSettings:\n" + settings.render() + "\n" + partitionTable() + errors();
+        return heading.render() + "\nSettings:\n" + settings.render() + "\n" + partitionTable() + errors()
+                + tiering.text();
     }
 
     Json json() {
         return TopicJson.of(topic)
                 .put("sizeBytes", totalBytes)
-                .put("partitions", partitions.stream().map(TopicReport::json).toList());
+                .put("remoteBytes", tiering.remoteBytes())
+                .put(
+                        "partitions",
+                        partitions.stream().map(TopicReport::partitionJson).toList());
     }
 
-    private static Json json(PartitionDescription partition) {
+    private static Json partitionJson(PartitionDescription partition) {
         return new Json()
                 .put("partition", partition.getPartition())
                 .put("leader", partition.getLeader() < 0 ? null : partition.getLeader())
@@ -70,16 +77,17 @@ final class TopicReport {
                 .put("logEndOffset", partition.getLogEndOffset())
                 .put("sizeBytes", partition.getSizeBytes())
                 .put("segments", partition.getSegments())
-                .put(
-                        "error",
-                        partition.hasError()
-                                ? new Json()
-                                        .put(
-                                                "reason",
-                                                GrpcErrors.nameOf(
-                                                        partition.getError().getReason()))
-                                        .put("message", partition.getError().getMessage())
-                                : null);
+                .put("tiering", partition.hasTiering() ? TieringReport.json(partition.getTiering()) : null)
+                .put("error", partition.hasError() ? json(partition.getError()) : null);
+    }
+
+    static Json json(Error error) {
+        return new Json().put("reason", GrpcErrors.nameOf(error.getReason())).put("message", error.getMessage());
+    }
+
+    static String line(PartitionDescription partition, Error error) {
+        return "! partition " + partition.getPartition() + ": " + GrpcErrors.nameOf(error.getReason()) + ": "
+                + Text.escape(error.getMessage()) + "\n";
     }
 
     private String partitionTable() {
@@ -112,9 +120,7 @@ final class TopicReport {
     private String errors() {
         String lines = partitions.stream()
                 .filter(PartitionDescription::hasError)
-                .map(partition -> "! partition " + partition.getPartition() + ": "
-                        + GrpcErrors.nameOf(partition.getError().getReason()) + ": "
-                        + Text.escape(partition.getError().getMessage()) + "\n")
+                .map(partition -> line(partition, partition.getError()))
                 .collect(Collectors.joining());
         return lines.isEmpty() ? "" : "\n" + lines;
     }

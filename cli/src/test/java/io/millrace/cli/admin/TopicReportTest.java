@@ -6,6 +6,7 @@ import io.millrace.v1.DescribeTopicResponse;
 import io.millrace.v1.Error;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PartitionDescription;
+import io.millrace.v1.PartitionTiering;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -41,6 +42,26 @@ class TopicReportTest {
 
         assertThat(moving.text()).contains("1,2,3 (to 1,3)   1 (eligible 2)");
         assertThat(moving.json().compact()).contains("\"eligible\":[2],\"targetReplicas\":[1,3]");
+    }
+
+    @Test
+    void aTieredTopicShowsBothTiersAndWhatIsNotKnown() {
+        var failing = Error.newBuilder()
+                .setReason(ErrorReason.ERROR_REASON_STORE_UNAVAILABLE)
+                .setMessage("it is down");
+        TopicReport tiered = new TopicReport(DescribeTopicResponse.newBuilder()
+                .addPartitions(partition(0, 1_024)
+                        .setTiering(PartitionTiering.newBuilder()
+                                .setUploadedOffset(9)
+                                .setRemoteBytes(4_096)))
+                .addPartitions(
+                        partition(1, 0).setTiering(PartitionTiering.newBuilder().setError(failing)))
+                .build());
+
+        assertThat(tiered.text())
+                .contains("1.0 KiB local, at least 4.0 KiB remote", "! partition 1: STORE_UNAVAILABLE: it is down")
+                .containsPattern("\n1 ! +0 +\\? +0 B +\\? +0 B");
+        assertThat(tiered.json().compact()).contains("\"remoteBytes\":4096", "\"uploadedOffset\":null");
     }
 
     @Test

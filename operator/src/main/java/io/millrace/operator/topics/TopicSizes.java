@@ -23,15 +23,30 @@ final class TopicSizes {
     private static final long TIMEOUT_SECONDS = 2;
     private static final List<String> UNITS = List.of("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei");
 
-    private final Map<String, String> byTopicId = new ConcurrentHashMap<>();
+    private final Map<String, Measure> byTopicId = new ConcurrentHashMap<>();
 
-    Optional<String> of(String topicId) {
+    /**
+     * What the brokers last said of a topic.
+     *
+     * @param tieringProblem empty if there is none
+     */
+    record Measure(String size, String remoteSize, String tieringProblem, boolean lacksStore) {
+        static Measure of(TopicUsage usage) {
+            return new Measure(
+                    round(usage.getSizeBytes()),
+                    round(usage.getRemoteBytes()),
+                    usage.getTieringProblem(),
+                    usage.getLacksStore());
+        }
+    }
+
+    Optional<Measure> of(String topicId) {
         return Optional.ofNullable(byTopicId.get(topicId));
     }
 
     /** Spares a new topic a second status write. */
     void created(String topicId) {
-        byTopicId.put(topicId, round(0));
+        byTopicId.put(topicId, Measure.of(TopicUsage.getDefaultInstance()));
     }
 
     /** Returns the names of the topics whose size has changed. One that was not measured whole keeps its last size. */
@@ -47,8 +62,8 @@ final class TopicSizes {
         for (TopicImage topic : image.liveTopics()) {
             TopicUsage total = totals.getOrDefault(topic.id(), TopicUsage.getDefaultInstance());
             if (total.getPartitions() == topic.partitions().size()) {
-                String size = round(total.getSizeBytes());
-                if (!size.equals(byTopicId.put(topic.id(), size))) {
+                Measure measure = Measure.of(total);
+                if (!measure.equals(byTopicId.put(topic.id(), measure))) {
                     changed.add(topic.name());
                 }
             }
@@ -63,10 +78,12 @@ final class TopicSizes {
     }
 
     private static TopicUsage sum(TopicUsage one, TopicUsage other) {
-        return one.toBuilder()
-                .setPartitions(one.getPartitions() + other.getPartitions())
-                .setSizeBytes(one.getSizeBytes() + other.getSizeBytes())
-                .build();
+        return (one.getTieringProblem().isEmpty() ? other : one)
+                .toBuilder()
+                        .setRemoteBytes(one.getRemoteBytes() + other.getRemoteBytes())
+                        .setPartitions(one.getPartitions() + other.getPartitions())
+                        .setSizeBytes(one.getSizeBytes() + other.getSizeBytes())
+                        .build();
     }
 
     private static List<TopicUsage> ask(BrokerRecord broker) {

@@ -14,6 +14,7 @@ import io.millrace.operator.resources.Installation;
 import io.millrace.operator.resources.StatusPace;
 import io.millrace.operator.resources.StatusWriter;
 import io.millrace.operator.resources.Verdict;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -21,6 +22,7 @@ import java.util.Optional;
 /** Keeps the statuses of Topics. */
 final class TopicStatuses {
     private static final String IN_SYNC = "InSync";
+    private static final String TIERED = "Tiered";
     private static final long RESOURCE_INTERVAL_MS = 5_000;
     private static final int WRITES_PER_SECOND = 50;
 
@@ -52,12 +54,21 @@ final class TopicStatuses {
                         .getOwner()
                         .getUid()
                         .equals(resource.getMetadata().getUid())) {
-            return new TopicStatus(generation, installation.path(), null, null, null, null, null, List.of(readiness));
+            return new TopicStatus(
+                    generation, installation.path(), null, null, null, null, null, null, List.of(readiness));
         }
-        TopicStatus before = resource.reported();
-        Optional<String> size = sizes.of(topic.id())
-                .or(() -> Optional.ofNullable(before.size())
-                        .filter(_ -> topic.id().equals(before.topicId())));
+        TopicStatus before = topic.id().equals(resource.reported().topicId()) ? resource.reported() : TopicStatus.NONE;
+        Optional<TopicSizes.Measure> measure = sizes.of(topic.id());
+        boolean isTiered = topic.record().getTiered();
+        List<Condition> conditions = new ArrayList<>();
+        conditions.add(readiness);
+        conditions.add(TopicVerdicts.replication(topic).asCondition(IN_SYNC, resource, Clock.SYSTEM));
+        if (isTiered) {
+            TopicVerdicts.tiering(image, topic, measure)
+                    .map(verdict -> verdict.asCondition(TIERED, resource, Clock.SYSTEM))
+                    .or(() -> resource.condition(TIERED))
+                    .ifPresent(conditions::add);
+        }
         return new TopicStatus(
                 generation,
                 installation.path(),
@@ -65,7 +76,8 @@ final class TopicStatuses {
                 topic.partitions().size(),
                 topic.spec().getReplicas(),
                 TopicVerdicts.underReplicated(topic),
-                size.orElse(null),
-                List.of(readiness, TopicVerdicts.replication(topic).asCondition(IN_SYNC, resource, Clock.SYSTEM)));
+                measure.map(TopicSizes.Measure::size).orElse(before.size()),
+                isTiered ? measure.map(TopicSizes.Measure::remoteSize).orElse(before.remoteSize()) : null,
+                conditions);
     }
 }

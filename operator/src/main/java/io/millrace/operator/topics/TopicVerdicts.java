@@ -4,9 +4,11 @@ import static io.millrace.operator.resources.Verdict.no;
 
 import io.millrace.api.MillraceException;
 import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.ObjectStores;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.operator.resources.Verdict;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /** What a Topic's conditions say. */
@@ -24,7 +26,6 @@ final class TopicVerdicts {
         return switch (refusal.reason()) {
             case ERROR_REASON_NOT_ENOUGH_BROKERS -> waitingForBrokers(refusal.getMessage());
             case ERROR_REASON_TOO_MANY_PARTITIONS -> no("TooManyPartitions", refusal.getMessage());
-            case ERROR_REASON_NOT_SUPPORTED -> no("NotSupported", refusal.getMessage());
             case ERROR_REASON_INVALID_FIELD, ERROR_REASON_INVALID_NAME -> no("InvalidSpec", refusal.getMessage());
             default -> throw refusal;
         };
@@ -62,5 +63,25 @@ final class TopicVerdicts {
 
     private static String some(int count, TopicImage topic) {
         return count + " of " + topic.partitions().size() + " partitions";
+    }
+
+    /** Returns nothing while the brokers have yet to be asked. */
+    static Optional<Verdict> tiering(ClusterImage image, TopicImage topic, Optional<TopicSizes.Measure> measured) {
+        boolean isEnabled = topic.spec().getTiering().getEnabled();
+        if (isEnabled && !ObjectStores.exist(image)) {
+            return Optional.of(Verdict.no(
+                    "NoObjectStore",
+                    "the brokers have no object store, so every record stays on their volumes; set tiering.s3.bucket"
+                            + " in the chart"));
+        }
+        return measured.map(measure -> {
+            if (!measure.tieringProblem().isEmpty()) {
+                return Verdict.no(
+                        measure.lacksStore() ? "NoObjectStore" : "StoreUnavailable", measure.tieringProblem());
+            }
+            return isEnabled
+                    ? new Verdict(true, "Uploading", "closed segments go to the object store")
+                    : Verdict.no("Disabled", "nothing more is uploaded; what was stays readable until it expires");
+        });
     }
 }

@@ -127,6 +127,7 @@ test_all() {
   need_maven
   need_test_tools
   need_kubernetes_tools
+  need_s3_tools
   need_node_example
   # The test of the README builds a copy of the checkout, which has no .tools/ of its own.
   PATH=$PATH:$(dirname "$MAVEN")

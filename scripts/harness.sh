@@ -26,6 +26,10 @@ bench() {
     need_kubernetes_tools
     exec "$ROOT/scripts/isolate.sh" "${HARNESS[@]}" -Xmx1g io.millrace.bench.Bench "$@"
   fi
+  if [[ ${1:-} == tiering ]]; then
+    need_s3_tools
+    exec "${HARNESS[@]}" -Xmx512m -XX:TieredStopAtLevel=4 io.millrace.bench.Bench "$@"
+  fi
   sources=$(fingerprint tests/kafka-peer)
   if ! is_fresh "$stamp" "$sources" tests/kafka-peer/target/classpath.txt; then
     batch_maven --quiet --file tests/kafka-peer/pom.xml validate >&2 || fail "Maven could not fetch Apache Kafka."
@@ -44,6 +48,7 @@ faults() {
       fail "faults needs ${tool%:*}. Install the package ${tool#*:}, as in: sudo apt-get install ${tool#*:}"
   done
   unshare -Urn true || fail "faults needs user and network namespaces: 'unshare -Urn true' must succeed."
+  need_s3_tools
   build_harness
   exec unshare -Urn sh -c 'ip link set lo up && exec "$@"' sh \
     "${HARNESS[@]}" -Xmx3g -Dmillrace.outerNetwork="$(readlink /proc/self/ns/net)" io.millrace.faults.Faults "$@"

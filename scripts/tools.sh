@@ -6,6 +6,8 @@ readonly TEST_PACKAGES=(
   python=3.12 mypy=1.20.0 grpcio-tools=1.78.1 types-protobuf=7.34.1.20260518
 )
 readonly KUBERNETES_PACKAGES=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2)
+readonly S3_PACKAGES=(minio-server=2025.01.20.14.49.07)
+readonly SEAWEEDFS_PACKAGES=(seaweedfs=4.18)
 readonly NODE_NEEDED=20
 
 # Installs the packages $3... in .tools/$1, unless exactly those are there. $2 says what to do without conda.
@@ -76,6 +78,14 @@ need_test_tools() {
 need_kubernetes_tools() {
   install_packages kubernetes "The chart's checks and the test cluster need ${KUBERNETES_PACKAGES[*]} from conda-forge.\
  Install micromamba, mamba or conda, and ./dev does the rest." "${KUBERNETES_PACKAGES[@]}"
+}
+
+# The tests take MinIO from Docker where an engine runs, but the benchmark and the faults always need the program.
+need_s3_tools() {
+  local advice="Install micromamba, mamba or conda, and ./dev does the rest."
+  install_packages s3 "The tests of tiering need ${S3_PACKAGES[*]} from conda-forge. $advice" "${S3_PACKAGES[@]}"
+  [[ ${MILLRACE_TEST_S3:-} != seaweedfs ]] ||
+    install_packages seaweedfs "That needs ${SEAWEEDFS_PACKAGES[*]} from conda-forge. $advice" "${SEAWEEDFS_PACKAGES[@]}"
 }
 
 # Puts a Node on the PATH, and installs the Node example's packages in .tools/node-example.

@@ -16,6 +16,7 @@ import picocli.CommandLine.ScopeType;
             ClusterBench.class,
             GroupsBench.class,
             CompactionBench.class,
+            TieringBench.class,
             OperatorTopicsBench.class,
             OperatorFailover.class
         })

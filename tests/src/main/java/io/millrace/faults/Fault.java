@@ -19,6 +19,9 @@ sealed interface Fault {
     /** SIGKILL of every process at once, and later a start of all. */
     record KillAll() implements Fault {}
 
+    /** SIGKILL of the object store and later a start, or else SIGSTOP and later SIGCONT. */
+    record StoreOutage(boolean kills) implements Fault {}
+
     /** Packets on these links vanish. */
     record Cut(List<Link> links) implements Fault {}
 

@@ -1,9 +1,11 @@
 package io.millrace.faults;
 
 import io.millrace.faults.group.GroupWorkload;
+import io.millrace.faults.log.Bucket;
 import io.millrace.faults.log.LogWorkload;
 import io.millrace.tests.Checkout;
 import io.millrace.tests.Cluster;
+import io.millrace.tests.S3Server;
 import io.millrace.tests.Scratch;
 import io.millrace.tests.ServerProcess;
 import io.millrace.v1.Durability;
@@ -51,10 +53,11 @@ public final class Faults implements Callable<Integer> {
         System.exit(new CommandLine(new Faults()).execute(args));
     }
 
-    private static List<Workload> workloads(Cluster cluster) {
+    private static List<Workload> workloads(Cluster cluster, Bucket bucket) {
         return List.of(
-                new LogWorkload(cluster, "replicated", Durability.DURABILITY_REPLICATED),
-                new LogWorkload(cluster, "fsync", Durability.DURABILITY_FSYNC),
+                new LogWorkload(cluster, "replicated", Durability.DURABILITY_REPLICATED, null),
+                new LogWorkload(cluster, "tiered", Durability.DURABILITY_REPLICATED, bucket),
+                new LogWorkload(cluster, "fsync", Durability.DURABILITY_FSYNC, null),
                 new GroupWorkload(cluster));
     }
 
@@ -69,12 +72,17 @@ public final class Faults implements Callable<Integer> {
                 Files.createDirectories(Checkout.root().resolve("target/faults")), "seed-" + seed + "-");
         var journal = new Journal();
         var cluster = new Cluster(brokers, directory, Cluster.FRUGAL);
-        List<Workload> workloads = workloads(cluster);
+        // It ends with this JVM, after the workloads have read the bucket.
+        S3Server store = S3Server.minio();
+        var bucket = new Bucket(store, store.newBucket());
+        cluster.brokers()
+                .forEach(broker -> broker.setEnvironment(S3Server.environment(store.endpoint(), bucket.name())));
+        List<Workload> workloads = workloads(cluster, bucket);
         String flags = "--seed " + seed + " --faults " + faults + " --brokers " + brokers;
         journal.note("./dev faults " + flags);
 
-        List<String> problems =
-                new Trial(cluster, workloads, firewall, journal).run(seed, Schedule.rounds(seed, brokers, faults));
+        List<String> problems = new Trial(cluster, store, workloads, firewall, journal)
+                .run(seed, Schedule.rounds(seed, brokers, faults));
 
         workloads.forEach(workload -> System.out.println(workload.name() + ": " + workload.summary()));
         problems.stream().limit(SHOWN_PROBLEMS).forEach(System.out::println);

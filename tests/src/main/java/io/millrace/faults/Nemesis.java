@@ -3,6 +3,7 @@ package io.millrace.faults;
 import io.millrace.faults.Fault.Link;
 import io.millrace.faults.Schedule.Step;
 import io.millrace.tests.Cluster;
+import io.millrace.tests.S3Server;
 import io.millrace.tests.ServerProcess;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,6 +14,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Inflicts faults on a cluster and takes them back. It fails if a process ends that it did not end. */
 final class Nemesis {
@@ -20,20 +22,24 @@ final class Nemesis {
 
     private final Cluster cluster;
     private final List<ServerProcess> servers;
+    private final S3Server store;
     private final Firewall firewall;
     private final Journal journal;
 
-    /** One for each server, so that the faults of one process take turns. */
+    /** One for each server and the last for the store, so that the faults of one process take turns. */
     private final List<Lock> turns;
 
     private int inflicted;
 
-    Nemesis(Cluster cluster, Firewall firewall, Journal journal) {
+    Nemesis(Cluster cluster, S3Server store, Firewall firewall, Journal journal) {
+        this.store = store;
         this.cluster = cluster;
         this.servers = cluster.servers();
         this.firewall = firewall;
         this.journal = journal;
-        turns = servers.stream().<Lock>map(_ -> new ReentrantLock(true)).toList();
+        turns = Stream.<Lock>generate(() -> new ReentrantLock(true))
+                .limit(servers.size() + 1)
+                .toList();
     }
 
     static String nameOf(ServerProcess server) {
@@ -66,7 +72,10 @@ final class Nemesis {
         List<Integer> victims = victims(step.fault());
         victims.forEach(victim -> turns.get(victim).lock());
         try {
-            victims.forEach(victim -> requireAlive(servers.get(victim)));
+            victims.stream()
+                    .filter(victim -> victim < servers.size())
+                    .map(servers::get)
+                    .forEach(Nemesis::requireAlive);
             journal.note(label + ": " + describe(step.fault()) + " for "
                     + step.length().toMillis() + " ms");
             Runnable heal = begin(step.fault());
@@ -100,6 +109,14 @@ final class Nemesis {
                 cluster.killAll();
                 yield cluster::launch;
             }
+            case Fault.StoreOutage(boolean kills) -> {
+                if (kills) {
+                    store.running().close();
+                    yield store::launch;
+                }
+                store.running().signal("STOP");
+                yield () -> store.running().signal("CONT");
+            }
             case Fault.Cut(List<Link> links) -> {
                 List<Firewall.Rule> rules = links.stream()
                         .map(link -> new Firewall.Rule(host(link.from()), host(link.to())))
@@ -116,6 +133,7 @@ final class Nemesis {
             case Fault.Terminate(int server) -> List.of(server);
             case Fault.Freeze(int server) -> List.of(server);
             case Fault.KillAll _ -> IntStream.range(0, servers.size()).boxed().toList();
+            case Fault.StoreOutage _ -> List.of(servers.size());
             case Fault.Cut _ -> List.of();
         };
     }
@@ -126,6 +144,7 @@ final class Nemesis {
             case Fault.Terminate(int server) -> "SIGTERM " + name(server);
             case Fault.Freeze(int server) -> "SIGSTOP " + name(server);
             case Fault.KillAll _ -> "kill -9 every process";
+            case Fault.StoreOutage(boolean kills) -> (kills ? "kill -9" : "SIGSTOP") + " the object store";
             case Fault.Cut(List<Link> links) ->
                 links.stream()
                         .filter(link -> link.from() < link.to() || !links.contains(link.reversed()))

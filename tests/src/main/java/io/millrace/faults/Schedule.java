@@ -52,6 +52,9 @@ final class Schedule {
         if (kind < 16) {
             return new Step(pause, new Fault.Kill(server), millis(0, 2_000));
         }
+        if (kind >= 90) {
+            return new Step(pause, new Fault.StoreOutage(random.nextBoolean()), length(mayBeLong));
+        }
         if (kind < 25) {
             return new Step(pause, new Fault.Terminate(server), millis(0, 1_000));
         }

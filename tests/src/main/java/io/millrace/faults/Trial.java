@@ -2,6 +2,7 @@ package io.millrace.faults;
 
 import io.millrace.faults.Schedule.Step;
 import io.millrace.tests.Cluster;
+import io.millrace.tests.S3Server;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,12 +20,12 @@ final class Trial {
     private final Journal journal;
     private final Nemesis nemesis;
 
-    Trial(Cluster cluster, List<Workload> workloads, Firewall firewall, Journal journal) {
+    Trial(Cluster cluster, S3Server store, List<Workload> workloads, Firewall firewall, Journal journal) {
         this.cluster = cluster;
         this.workloads = workloads;
         this.firewall = firewall;
         this.journal = journal;
-        nemesis = new Nemesis(cluster, firewall, journal);
+        nemesis = new Nemesis(cluster, store, firewall, journal);
     }
 
     /** Returns all that went wrong. Every process has ended by then. */

@@ -16,6 +16,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A program to run. It sees this JVM's Java, and none of the MILLRACE_ variables of whoever runs the tests. */
 public final class Command {
+    /** Keeps the AWS SDK from finding the account of whoever runs the tests, or asking a metadata address for one. */
+    private static final Map<String, String> NO_AWS_ACCOUNT = Map.of(
+            "AWS_EC2_METADATA_DISABLED", "true",
+            "AWS_REGION", "us-east-1",
+            "AWS_CONFIG_FILE", "/dev/null",
+            "AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
+
     private final List<String> words = new ArrayList<>();
     private final Map<String, String> environment = new HashMap<>();
     private Path directory = Checkout.root();
@@ -107,6 +114,8 @@ public final class Command {
         }
         // The JVM announces the last two on stderr, where tests expect only the program's own words.
         builder.environment().keySet().removeIf(name -> name.matches("MILLRACE_.*|JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS"));
+        builder.environment().keySet().removeIf(name -> name.startsWith("AWS_"));
+        builder.environment().putAll(NO_AWS_ACCOUNT);
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         builder.environment().putAll(environment);
         try {

@@ -12,6 +12,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +30,7 @@ public final class ServerProcess implements AutoCloseable {
     private final List<Object> launcher;
     private final List<Object> flags;
     private final String javaOptions;
+    private final Map<String, String> environment = new ConcurrentHashMap<>();
     private final List<RunningCommand> runs = new CopyOnWriteArrayList<>();
     private volatile boolean closed;
 
@@ -121,10 +124,16 @@ public final class ServerProcess implements AutoCloseable {
                 .orElseThrow(() -> new AssertionError("The server on " + address() + " has no metric " + name));
     }
 
+    /** Sets environment variables for the processes that are started from now on. */
+    public void setEnvironment(Map<String, String> variables) {
+        environment.putAll(variables);
+    }
+
     /** Returns the command that starts this server, for a test that expects it to refuse. */
     public Command command() {
-        return Command.of(launcher.toArray())
-                .args("server", "--host", host, "--data", data)
+        Command command = Command.of(launcher.toArray());
+        environment.forEach(command::env);
+        return command.args("server", "--host", host, "--data", data)
                 .args("--grpc-port", grpcPort, "--peer-port", peerPort, "--http-port", httpPort)
                 .args(flags.toArray())
                 .env("MILLRACE_JAVA_OPTS", StartCaches.serverOptions() + " " + javaOptions);

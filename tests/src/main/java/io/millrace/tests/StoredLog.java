@@ -40,6 +40,16 @@ public record StoredLog(List<Entry> entries, List<String> problems) {
         return new StoredLog(reading.entries, reading.problems);
     }
 
+    /** Returns a batch's records. */
+    public static List<Entry> entriesOf(RecordBatch batch) {
+        List<Entry> entries = new ArrayList<>();
+        for (RecordCursor at = batch.records(); at.next(); ) {
+            String value = at.valueLength() < 0 ? "" : new String(at.array(), at.valueStart(), at.valueLength(), UTF_8);
+            entries.add(new Entry(at.offset(), batch.leaderEpoch(), value));
+        }
+        return entries;
+    }
+
     private static final class Reading implements Findings {
         final List<Entry> entries = new ArrayList<>();
         final List<String> problems = new ArrayList<>();
@@ -52,11 +62,7 @@ public record StoredLog(List<Entry> entries, List<String> problems) {
 
         @Override
         public void batch(Path file, int position, RecordBatch batch) {
-            for (RecordCursor at = batch.records(); at.next(); ) {
-                String value =
-                        at.valueLength() < 0 ? "" : new String(at.array(), at.valueStart(), at.valueLength(), UTF_8);
-                entries.add(new Entry(at.offset(), batch.leaderEpoch(), value));
-            }
+            entries.addAll(entriesOf(batch));
         }
 
         @Override

@@ -99,6 +99,9 @@ class ChartIT {
                   nodeSelector: {pool: storage}
                   tolerations: [{key: storage, operator: Exists}]
                   priorityClassName: high
+                  serviceAccountAnnotations: {role: tiering}
+                tiering:
+                  s3: {bucket: events, endpoint: "http://store.invalid", pathStyle: false, credentialsSecret: keys}
                 operator: {zoneLabel: ""}
                 service: {type: LoadBalancer, annotations: {internal: "true"}}
                 monitoring: {dashboard: {enabled: true}}
@@ -114,7 +117,14 @@ class ChartIT {
                 .contains("name: registry", "runAsUser: 1000660000", "requiredDuringScheduling", "storage: 1Ti")
                 .contains("storageClassName: fast", "value: WARN", "team: payments", "a: b # c", "pool: storage")
                 .contains("key: storage", "priorityClassName: high")
+                .containsPattern("MILLRACE_S3_BUCKET\\s+value: events")
+                .containsPattern("MILLRACE_S3_PATH_STYLE\\s+value: \"false\"")
+                .containsPattern("key: AWS_SECRET_ACCESS_KEY\\s+name: keys")
                 .doesNotContain("fsGroup:", "topologySpreadConstraints");
+        assertThat(plane.kubectl("-n", "options", "get", "serviceaccount", "millrace-broker", "-o", "yaml")
+                        .run()
+                        .stdout())
+                .contains("role: tiering");
         assertThat(allowed("options", "get nodes")).isEmpty();
     }
 

@@ -75,6 +75,17 @@ class TopicOwnershipIT {
     }
 
     @Test
+    void aTopicThatAsksForTieringInAClusterWithoutAStoreSaysSo() {
+        topics.applyReady("shop/cold", "{tiering: {enabled: true}}");
+
+        assertThat(topics.status("shop/cold").remoteSize()).isEqualTo("0");
+        assertThat(topics.status("shop/cold").conditions())
+                .anyMatch(condition -> condition.type().equals("Tiered")
+                        && condition.reason().equals("NoObjectStore")
+                        && condition.message().contains("tiering.s3.bucket"));
+    }
+
+    @Test
     void aSpecThatIsRefusedSaysWhyAndChangesNothing() {
         topics.applyReady("shop/later", "{retention: {time: 1d}}");
         topics.apply("shop/later", "{retention: {time: 2d}, cleanup: [Compact], tiering: {enabled: true}}");

@@ -33,7 +33,6 @@ import io.millrace.batch.Compression;
 import io.millrace.v1.Header;
 import io.millrace.v1.PackedBatch;
 import io.millrace.v1.Record;
-import io.millrace.v1.Tiering;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
@@ -172,9 +171,6 @@ class BadInputIT {
                 ERROR_REASON_NOT_SUPPORTED,
                 () -> stubs.produce(
                         to(topic).addRecords(record("x")).setProducerName("p").setSequence(1)));
-        assertRefused(
-                ERROR_REASON_NOT_SUPPORTED,
-                () -> stubs.newTopic(spec().setTiering(Tiering.newBuilder().setEnabled(true))));
         assertRefused(ERROR_REASON_NOT_ENOUGH_BROKERS, () -> stubs.newTopic(spec().setReplicas(3)));
     }
 

@@ -16,6 +16,7 @@ final class History {
             ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
             ErrorReason.ERROR_REASON_CONTROLLER_UNAVAILABLE,
             ErrorReason.ERROR_REASON_NOT_ENOUGH_REPLICAS,
+            ErrorReason.ERROR_REASON_STORE_UNAVAILABLE,
             ErrorReason.ERROR_REASON_BROKER_BUSY);
 
     /** A record that a reader was given. Every reader starts at offset 0. */

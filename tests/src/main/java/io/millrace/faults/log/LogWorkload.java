@@ -15,7 +15,9 @@ import io.millrace.v1.DescribeTopicRequest;
 import io.millrace.v1.DescribeTopicResponse;
 import io.millrace.v1.Durability;
 import io.millrace.v1.PartitionDescription;
+import io.millrace.v1.Retention;
 import io.millrace.v1.SegmentLimits;
+import io.millrace.v1.Tiering;
 import io.millrace.v1.TopicSpec;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -32,12 +34,14 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Writes and reads one topic of three replicas with acks all, through the Java client and through plain stubs. */
 public final class LogWorkload implements Workload {
     private static final int PARTITIONS = 4;
     private static final int REPLICAS = 3;
     private static final int SEGMENT_BYTES = 256 << 10;
+    private static final int TIERED_SEGMENT_BYTES = 32 << 10;
 
     private final String topic;
     private final Durability durability;
@@ -46,10 +50,15 @@ public final class LogWorkload implements Workload {
     private final History history = new History();
     private final Crew writers = new Crew(history::surprise);
     private final Crew readers = new Crew(history::surprise);
+    private final Crew replays = new Crew(history::surprise);
+    private final @Nullable Bucket bucket;
+    private @Nullable Replay replay;
+    private int passesWanted;
     private DescribeTopicResponse description = DescribeTopicResponse.getDefaultInstance();
 
-    /** Creates a workload for a topic of this name. */
-    public LogWorkload(Cluster cluster, String topic, Durability durability) {
+    /** Creates a workload for a topic of this name, which keeps next to nothing on the volumes if it has a bucket. */
+    public LogWorkload(Cluster cluster, String topic, Durability durability, @Nullable Bucket bucket) {
+        this.bucket = bucket;
         this.cluster = cluster;
         this.topic = topic;
         this.durability = durability;
@@ -71,7 +80,11 @@ public final class LogWorkload implements Workload {
                         .setReplicas(REPLICAS)
                         .setMinInSyncReplicas(2)
                         .setDurability(durability)
-                        .setSegment(SegmentLimits.newBuilder().setBytes(SEGMENT_BYTES)))
+                        .setTiering(Tiering.newBuilder()
+                                .setEnabled(bucket != null)
+                                .setLocalRetention(Retention.newBuilder().setBytes(1)))
+                        .setSegment(SegmentLimits.newBuilder()
+                                .setBytes(bucket == null ? SEGMENT_BYTES : TIERED_SEGMENT_BYTES)))
                 .build());
         channels.awaitTopic(topic);
         var target = new Target(topic, PARTITIONS, history);
@@ -90,6 +103,10 @@ public final class LogWorkload implements Workload {
         for (int partition = 0; partition < PARTITIONS; partition++) {
             writers.start(new UnaryWriter(target, partition, channels, random.split()));
             readers.start(new StubReader(target, partition, channels, random.split()));
+        }
+        if (bucket != null) {
+            replay = new Replay(target, channels, random.split());
+            replays.start(replay);
         }
     }
 
@@ -114,6 +131,7 @@ public final class LogWorkload implements Workload {
     @Override
     public void quiesce() throws InterruptedException {
         writers.stop();
+        passesWanted = replay == null ? 0 : replay.passes() + PARTITIONS + 1;
     }
 
     @Override
@@ -128,6 +146,9 @@ public final class LogWorkload implements Workload {
         List<String> unsettled = new ArrayList<>();
         for (PartitionDescription partition : description.getPartitionsList()) {
             if (partition.hasError()
+                    || partition.getTiering().hasError()
+                    || partition.getTiering().getPendingBytes() > 0
+                    || (bucket != null && partition.getSizeBytes() > 3L * TIERED_SEGMENT_BYTES)
                     || partition.getReplicasCount() != REPLICAS
                     || partition.getIsrCount() != REPLICAS
                     || partition.getHighWatermark() != partition.getLogEndOffset()) {
@@ -137,6 +158,9 @@ public final class LogWorkload implements Workload {
                     .filter(cursor -> positions.getOrDefault(cursor, 0L) < partition.getHighWatermark())
                     .forEach(unsettled::add);
         }
+        if (replay != null && replay.passes() < passesWanted) {
+            unsettled.add("the replay of every partition from offset 0");
+        }
         return unsettled;
     }
 
@@ -144,6 +168,7 @@ public final class LogWorkload implements Workload {
     public void close() {
         writers.requestStop();
         readers.requestStop();
+        replays.requestStop();
         channels.close();
     }
 
@@ -152,10 +177,13 @@ public final class LogWorkload implements Workload {
         List<SortedMap<Integer, StoredLog>> partitions = new ArrayList<>();
         for (PartitionDescription partition : description.getPartitionsList()) {
             SortedMap<Integer, StoredLog> replicas = new TreeMap<>();
+            StoredLog uploaded = bucket == null
+                    ? new StoredLog(List.of(), List.of())
+                    : bucket.read(description.getTopic().getId(), partition.getPartition());
             for (int broker : partition.getReplicasList()) {
                 Path directory = StoredLog.directory(
                         cluster.broker(broker), description.getTopic().getId(), partition.getPartition());
-                replicas.put(broker, StoredLog.read(directory));
+                replicas.put(broker, Bucket.joined(uploaded, StoredLog.read(directory)));
             }
             partitions.add(replicas);
         }
@@ -164,7 +192,7 @@ public final class LogWorkload implements Workload {
 
     @Override
     public String summary() {
-        return "%d records acknowledged, %d not written, %d unknown; %d read; %d changes of leader epoch"
+        return "%d records acknowledged, %d not written, %d unknown; %d read; %d changes of leader epoch%s"
                 .formatted(
                         count(Write.Acknowledged.class),
                         count(Write.NotWritten.class),
@@ -172,7 +200,16 @@ public final class LogWorkload implements Workload {
                         history.readCount(),
                         description.getPartitionsList().stream()
                                 .mapToInt(PartitionDescription::getLeaderEpoch)
-                                .sum());
+                                .sum(),
+                        replay == null
+                                ? ""
+                                : "; " + remoteRecords() + " in the bucket only, " + replay.passes() + " replays");
+    }
+
+    private long remoteRecords() {
+        return description.getPartitionsList().stream()
+                .mapToLong(partition -> partition.getTiering().getLocalStartOffset())
+                .sum();
     }
 
     @Override

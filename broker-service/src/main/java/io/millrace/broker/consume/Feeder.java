@@ -1,9 +1,9 @@
 package io.millrace.broker.consume;
 
-import io.grpc.Status;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.base.Invariant;
+import io.millrace.broker.routing.Failures;
 import io.millrace.broker.routing.PartitionCursor;
 import io.millrace.broker.routing.Reads;
 import io.millrace.internal.v1.StoredOffset;
@@ -249,9 +249,7 @@ final class Feeder {
             switch (why.reason()) {
                 case ERROR_REASON_OFFSET_OUT_OF_RANGE, ERROR_REASON_LOG_DIVERGED -> jump(why);
                 default -> {
-                    if (why.code() == Status.Code.INTERNAL
-                            || (why.code() == Status.Code.DATA_LOSS
-                                    && !why.metadata().containsKey("repairing"))) {
+                    if (Failures.isLasting(why)) {
                         stream.fail(why);
                     } else {
                         shared.loop().schedule(RETRY_MS, this::woken);

@@ -1,12 +1,10 @@
 package io.millrace.broker.consume;
 
-import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Clock;
 import io.millrace.base.Loop;
 import io.millrace.broker.routing.Core;
-import io.millrace.v1.ErrorReason;
-import java.lang.System.Logger;
+import io.millrace.broker.routing.Failures;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,8 +17,6 @@ import java.util.random.RandomGenerator;
 /** The Consume streams that this broker holds. Any thread may call it. */
 public final class MemberStreams {
     static final long TICK_MS = 100;
-
-    private static final Logger LOG = System.getLogger(MemberStreams.class.getName());
 
     private final Shared shared;
     private final Set<MemberStream> open = new LinkedHashSet<>();
@@ -50,7 +46,7 @@ public final class MemberStreams {
                 result = CompletableFuture.failedFuture(refused);
             }
             var _ = result.whenComplete((value, thrown) ->
-                    loop().execute(thrown == null ? () -> done.accept(value) : () -> failed.accept(explain(thrown))));
+                    loop().execute(thrown == null ? () -> done.accept(value) : () -> failed.accept(Failures.explain(thrown))));
         }
     }
 
@@ -86,15 +82,6 @@ public final class MemberStreams {
             completeIfStopped();
         });
         return stopped;
-    }
-
-    private static MillraceException explain(Throwable thrown) {
-        if (thrown instanceof MillraceException || thrown.getCause() instanceof MillraceException) {
-            return GrpcErrors.fromThrowable(thrown);
-        }
-        LOG.log(Logger.Level.ERROR, "A member's stream failed unexpectedly", thrown);
-        return new MillraceException(
-                ErrorReason.ERROR_REASON_INTERNAL, "the broker failed unexpectedly; its log has the details");
     }
 
     private void closed(MemberStream stream) {

@@ -175,7 +175,10 @@ final class AssignedProtocol {
         Starts starts = Starts.of(group, settings.getStartFrom());
         member.holding().grants().forEach((partition, grant) -> {
             GrantView.Builder shown = view.addGrantsBuilder().setGrant(grant);
-            if (catalog.partitionsOf(partition.topicId()) > 0) {
+            // A topic that is undeleted before anything is revoked brings the member no further news.
+            if (grant.getRevoking()
+                    ? catalog.partitionsOf(partition.topicId()) > 0
+                    : catalog.image().topics().containsKey(partition.topicId())) {
                 shown.setTopic(catalog.nameOf(partition.topicId()));
             }
             StoredOffset committed = group.offsets().get(partition);

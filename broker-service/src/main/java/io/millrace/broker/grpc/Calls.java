@@ -8,11 +8,10 @@ import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Invariant;
 import io.millrace.broker.replication.LocalState;
+import io.millrace.broker.routing.Failures;
 import io.millrace.v1.ErrorReason;
-import java.lang.System.Logger;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -20,8 +19,6 @@ import java.util.function.Supplier;
 /** What all of the door's calls share: how they fail, how many may stay open, and how they end at shutdown. */
 final class Calls {
     static final int MAX_OPEN = 20_000;
-
-    private static final Logger LOG = System.getLogger(Calls.class.getName());
 
     private final Consumer<ErrorReason> failures;
     private final Set<LongCall> open = ConcurrentHashMap.newKeySet();
@@ -66,16 +63,7 @@ final class Calls {
 
     /** Returns what the caller is told of a failure, and counts it. */
     MillraceException explain(Throwable thrown) {
-        Throwable cause =
-                thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
-        MillraceException failure;
-        if (cause instanceof MillraceException known) {
-            failure = known;
-        } else {
-            LOG.log(Logger.Level.ERROR, "A call failed unexpectedly", cause);
-            failure = new MillraceException(
-                    ErrorReason.ERROR_REASON_INTERNAL, "the broker failed unexpectedly; its log has the details");
-        }
+        MillraceException failure = Failures.explain(thrown);
         failures.accept(failure.reason());
         return failure;
     }

@@ -19,7 +19,6 @@ import io.millrace.internal.v1.ForwardedRecords;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PartitionDescription;
 import io.millrace.v1.PartitionTiering;
-import java.lang.System.Logger;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -27,8 +26,6 @@ import java.util.function.Supplier;
 
 /** Answers a request about one partition from this broker's own replica, whichever broker asks. */
 final class LocalAnswers {
-    private static final Logger LOG = System.getLogger(LocalAnswers.class.getName());
-
     private final Core.Environment environment;
     private final Replicas replicas;
     private final Supplier<Coordinators> coordinators;
@@ -175,16 +172,7 @@ final class LocalAnswers {
 
     private static void complete(CompletableFuture<ForwardResponse.Builder> work, Consumer<ForwardResponse> answer) {
         var _ = work.whenComplete(
-                (response, failure) -> answer.accept(failure == null ? response.build() : refusal(failure)));
-    }
-
-    private static ForwardResponse refusal(Throwable thrown) {
-        if (thrown instanceof MillraceException || thrown.getCause() instanceof MillraceException) {
-            return Wire.refusal(thrown);
-        }
-        LOG.log(Logger.Level.ERROR, "A request failed unexpectedly", thrown);
-        return Wire.refusal(new MillraceException(
-                ErrorReason.ERROR_REASON_INTERNAL, "a broker failed unexpectedly; its log has the details"));
+                (response, failure) -> answer.accept(failure == null ? response.build() : Wire.refusal(Failures.explain(failure))));
     }
 
     private static ForwardResponse.Builder response() {

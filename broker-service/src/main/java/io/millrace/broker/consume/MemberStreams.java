@@ -45,8 +45,8 @@ public final class MemberStreams {
             } catch (MillraceException refused) {
                 result = CompletableFuture.failedFuture(refused);
             }
-            var _ = result.whenComplete((value, thrown) ->
-                    loop().execute(thrown == null ? () -> done.accept(value) : () -> failed.accept(Failures.explain(thrown))));
+            var _ = result.whenComplete((value, thrown) -> loop().execute(
+                            thrown == null ? () -> done.accept(value) : () -> failed.accept(Failures.explain(thrown))));
         }
     }
 

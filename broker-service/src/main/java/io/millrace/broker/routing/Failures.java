@@ -27,6 +27,7 @@ public final class Failures {
     /** Whether a read that failed in this way would fail again, however long its reader waited. */
     public static boolean isLasting(MillraceException failure) {
         return failure.code() == Status.Code.INTERNAL
-                || (failure.code() == Status.Code.DATA_LOSS && !failure.metadata().containsKey(ReadErrors.REPAIRING));
+                || (failure.code() == Status.Code.DATA_LOSS
+                        && !failure.metadata().containsKey(ReadErrors.REPAIRING));
     }
 }

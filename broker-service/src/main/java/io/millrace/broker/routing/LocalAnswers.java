@@ -171,8 +171,8 @@ final class LocalAnswers {
     }
 
     private static void complete(CompletableFuture<ForwardResponse.Builder> work, Consumer<ForwardResponse> answer) {
-        var _ = work.whenComplete(
-                (response, failure) -> answer.accept(failure == null ? response.build() : Wire.refusal(Failures.explain(failure))));
+        var _ = work.whenComplete((response, failure) ->
+                answer.accept(failure == null ? response.build() : Wire.refusal(Failures.explain(failure))));
     }
 
     private static ForwardResponse.Builder response() {

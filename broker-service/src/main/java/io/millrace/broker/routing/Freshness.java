@@ -27,7 +27,7 @@ public final class Freshness {
     private final Replicas replicas;
     private final ControllerTransport controller;
     // Those who came after the current question was asked, for whom its answer may be too old.
-    private @Nullable CompletableFuture<Void> nextRound;
+    private @Nullable CompletableFuture<Boolean> nextRound;
     private boolean asking;
     private long restUntilMs = Long.MIN_VALUE;
 
@@ -59,25 +59,30 @@ public final class Freshness {
 
     /** Completes once all that was committed before the call is in force here, or that cannot be had soon. */
     public CompletableFuture<Void> catchUp() {
-        CompletableFuture<Void> done = new CompletableFuture<>();
+        return tryCatchUp().thenRun(() -> {});
+    }
+
+    /** As {@link #catchUp}, and tells whether the controller answered. */
+    CompletableFuture<Boolean> tryCatchUp() {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
         loop.execute(() -> {
             if (nextRound == null) {
                 nextRound = new CompletableFuture<>();
             }
-            var _ = nextRound.thenRun(() -> done.complete(null));
+            var _ = nextRound.thenAccept(done::complete);
             ask();
         });
         return done;
     }
 
     private void ask() {
-        CompletableFuture<Void> round = nextRound;
+        CompletableFuture<Boolean> round = nextRound;
         if (asking || round == null) {
             return;
         }
         nextRound = null;
         if (clock.steadyMs() < restUntilMs) {
-            round.complete(null);
+            round.complete(false);
             return;
         }
         asking = true;
@@ -85,18 +90,18 @@ public final class Freshness {
         var _ = within(CONTROLLER_PATIENCE_MS, question).thenRunAsync(() -> answered(question, round), loop);
     }
 
-    private void answered(CompletableFuture<ChangeResponse> question, CompletableFuture<Void> round) {
+    private void answered(CompletableFuture<ChangeResponse> question, CompletableFuture<Boolean> round) {
         asking = false;
         if (question.state() == Future.State.SUCCESS) {
             var _ = within(
                             APPLY_PATIENCE_MS,
                             replicas.whenAt(question.resultNow().getMetadataVersion()))
-                    .thenRunAsync(() -> round.complete(null), loop);
+                    .thenRunAsync(() -> round.complete(true), loop);
         } else {
             if (!question.isDone()) {
                 restUntilMs = clock.steadyMs() + REST_AFTER_SILENCE_MS;
             }
-            round.complete(null);
+            round.complete(false);
         }
         ask();
     }

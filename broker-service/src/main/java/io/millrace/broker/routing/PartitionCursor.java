@@ -194,7 +194,12 @@ public final class PartitionCursor {
         return ask(read).exceptionallyCompose(thrown -> {
             MillraceException failure = GrpcErrors.fromThrowable(thrown);
             return isVerdict(failure)
-                    ? shared.freshness().catchUp().thenCompose(_ -> ask(read))
+                    ? shared.freshness()
+                            .tryCatchUp()
+                            .thenCompose(fresh -> fresh || !mayBeDeposed(route, failure)
+                                    ? ask(read)
+                                    : CompletableFuture.failedFuture(
+                                            route.errors().unconfirmed()))
                     : CompletableFuture.failedFuture(failure);
         });
     }
@@ -256,6 +261,12 @@ public final class PartitionCursor {
     private static boolean isVerdict(MillraceException failure) {
         return failure.reason() == ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE
                 || failure.reason() == ErrorReason.ERROR_REASON_LOG_DIVERGED;
+    }
+
+    /** A successor may have gone on past this end, and a reader that believed it would go back. */
+    private boolean mayBeDeposed(Route route, MillraceException failure) {
+        String end = failure.metadata().get("high_watermark");
+        return route.placement().getReplicasCount() > 1 && end != null && offset > Long.parseLong(end);
     }
 
     private static boolean isFinal(Route route, MillraceException failure) {

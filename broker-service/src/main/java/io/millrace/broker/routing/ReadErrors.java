@@ -25,6 +25,11 @@ record ReadErrors(String topic, int partition) {
         return unavailable("has a new leader that is waiting for its followers; retry in a moment");
     }
 
+    MillraceException unconfirmed() {
+        return unavailable(
+                "ends before that offset at its last known leader, and the controller cannot say whether it has another; retry in a moment");
+    }
+
     MillraceException notLeader() {
         return unavailable("is changing its leader; retry in a moment");
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.api.MillraceException;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.broker.routing.PartitionCursor;
 import io.millrace.broker.routing.Reads;
 import io.millrace.internal.v1.ReplicateResponse;
 import io.millrace.internal.v1.SessionRequest;
@@ -20,6 +21,24 @@ import java.util.stream.IntStream;
 
 /** Schedules of crashes, cuts and pauses under which replicated logs have lost or forked data. */
 class FailoverTest extends ClusterScenario {
+    @Timings
+    void aLeaderThatIsCutOffDoesNotCallItsSuccessorsOffsetsOutOfRange(long seed) {
+        start(seed, threeReplicas());
+        IntStream.range(0, SimulatedNetwork.HOSTS).filter(host -> host != a.id).forEach(host -> cut(a, host));
+        untilLeaderIsNot(a);
+        write("one", "two");
+        Reads reads = a.running().core.reads();
+        PartitionCursor cursor = reads.open(
+                        reads.topic("t", ""),
+                        List.of(Cursor.newBuilder().setOffset(1).build()))
+                .getFirst();
+
+        assertThatThrownBy(() -> cluster.await(cursor.read(1_000)))
+                .isInstanceOfSatisfying(
+                        MillraceException.class,
+                        why -> assertThat(why.reason()).isEqualTo(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE));
+    }
+
     @Timings
     void theLastReplicaStandingLosesItsTail(long seed) throws IOException {
         start(seed, threeReplicas());

@@ -218,10 +218,14 @@ class GroupConsumerTest {
         List<ConsumerRecord> before = consumer.poll(ENDLESS);
         consumer.commit(before.get(4));
 
-        AtomicBoolean told = new AtomicBoolean();
-        broker.refuseFetch = cursor -> cursor.getPartition() == 0 && !told.getAndSet(true)
-                ? new MillraceException(ErrorReason.ERROR_REASON_LOG_DIVERGED, "rewritten").with("diverged_at", 2)
-                : null;
+        // Like a real broker it tells every stream, since the first may be one that the consumer has just given up.
+        AtomicBoolean wentBack = new AtomicBoolean();
+        broker.refuseFetch = cursor -> {
+            wentBack.compareAndSet(false, cursor.getPartition() == 0 && cursor.getOffset() == 2);
+            return cursor.getPartition() == 0 && !wentBack.get()
+                    ? new MillraceException(ErrorReason.ERROR_REASON_LOG_DIVERGED, "rewritten").with("diverged_at", 2)
+                    : null;
+        };
         broker.serveFetches();
 
         assertThat(offsets(consumer.poll(ENDLESS))).containsExactly(2L, 3L, 4L, 5L);

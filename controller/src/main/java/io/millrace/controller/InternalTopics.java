@@ -19,7 +19,7 @@ final class InternalTopics {
     private InternalTopics() {}
 
     static TopicSpec specOf(String name) {
-        if (!name.equals(TopicNames.CONSUMER_OFFSETS)) {
+        if (!name.equals(TopicNames.CONSUMER_OFFSETS) && !name.equals(TopicNames.TRANSACTION_STATE)) {
             throw new MillraceException(
                     ErrorReason.ERROR_REASON_NOT_SUPPORTED,
                     "the controller knows no internal topic " + Text.quote(name));
@@ -27,7 +27,7 @@ final class InternalTopics {
         return TopicSpec.newBuilder()
                 .setPartitions(24)
                 .addCleanup(Cleanup.CLEANUP_COMPACT)
-                // Offsets must be as durable as the most durable topic that they point into.
+                // Offsets and decisions must be as durable as the most durable topic that they concern.
                 .setDurability(Durability.DURABILITY_FSYNC)
                 // A new coordinator reads all that is not compacted yet.
                 .setSegment(SegmentLimits.newBuilder().setBytes(4 << 20))

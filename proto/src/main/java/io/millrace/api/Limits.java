@@ -29,6 +29,9 @@ public final class Limits {
     /** How many of a producer's latest batches a partition recognises when they are sent again. */
     public static final int REMEMBERED_BATCHES = 5;
 
+    /** The most batches that one call of a named producer makes in a partition, which recognises them all. */
+    public static final int MAX_NAMED_BATCHES = 256;
+
     /** The longest name of a group, a member's instance or its client, in UTF-8 bytes. */
     public static final int MAX_GROUP_NAME_BYTES = 255;
 

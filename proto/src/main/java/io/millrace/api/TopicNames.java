@@ -7,6 +7,9 @@ public final class TopicNames {
     /** The topic that holds consumer groups. */
     public static final String CONSUMER_OFFSETS = "__consumer_offsets";
 
+    /** The topic that holds transactions and named producers. */
+    public static final String TRANSACTION_STATE = "__transaction_state";
+
     private TopicNames() {}
 
     /**
@@ -64,7 +67,7 @@ public final class TopicNames {
 
     /** Returns whether a name is one of those that Millrace keeps for its own topics. */
     public static boolean isReserved(String name) {
-        return name.equals(CONSUMER_OFFSETS) || name.equals("__transaction_state") || name.startsWith("__millrace");
+        return name.equals(CONSUMER_OFFSETS) || name.equals(TRANSACTION_STATE) || name.startsWith("__millrace");
     }
 
     private static boolean isAllowed(char c) {

@@ -1,5 +1,6 @@
 package io.millrace.broker.replication;
 
+import java.util.concurrent.CompletableFuture;
 import io.millrace.base.Clock;
 import io.millrace.base.Invariant;
 import io.millrace.base.Loop;
@@ -19,6 +20,8 @@ final class Neighbourhood {
     private final Throttle moveThrottle;
     private final Map<Integer, PeerLink> links = new ConcurrentSkipListMap<>();
     private final Outbox<Proposal> proposals;
+    private volatile TransactionCoordinators coordinators =
+            _ -> CompletableFuture.failedFuture(LocalState.notServing());
 
     /** {@code toController} is called on any thread. */
     Neighbourhood(Loop loop, Clock clock, Peers peers, Consumer<List<Proposal>> toController) {
@@ -43,6 +46,14 @@ final class Neighbourhood {
 
     Throttle moveThrottle() {
         return moveThrottle;
+    }
+
+    TransactionCoordinators coordinators() {
+        return coordinators;
+    }
+
+    void askCoordinatorsThrough(TransactionCoordinators way) {
+        coordinators = way;
     }
 
     PeerLink link(int broker) {

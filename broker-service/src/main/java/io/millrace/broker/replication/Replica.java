@@ -1,5 +1,6 @@
 package io.millrace.broker.replication;
 
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.batch.RecordBatch;
@@ -114,6 +115,11 @@ public final class Replica {
 
     /** Appends valid batches, all or none, and takes them over: their offsets are written into them. */
     public void append(List<RecordBatch> batches, Acks acks, Consumer<WriteOutcome> answer) {
+        append(batches, acks, Enlisting.getDefaultInstance(), answer);
+    }
+
+    /** The same, where the batch may be transactional. A transaction's first waits for its coordinator's consent. */
+    public void append(List<RecordBatch> batches, Acks acks, Enlisting enlisting, Consumer<WriteOutcome> answer) {
         context.loop.execute(() -> {
             if (closing == null && role instanceof Leader leader) {
                 leader.append(batches, acks, answer);

@@ -113,6 +113,11 @@ public final class Replicas {
         controller = sink;
     }
 
+    /** Says how leaders reach the coordinators of transactions. */
+    public void askCoordinatorsThrough(TransactionCoordinators coordinators) {
+        neighbours.askCoordinatorsThrough(coordinators);
+    }
+
     /** Takes a peer's replication stream, and returns where its requests go. */
     public Pipe<ReplicateRequest> accept(Pipe<ReplicateResponse> responses) {
         return new InboundStream(neighbours.self(), this::state, loop, responses);

@@ -26,7 +26,9 @@ class ArchitectureTest {
         "..broker.replication..",
         "..broker.cluster..",
         "..broker.routing..",
+        "..broker.coordination..",
         "..broker.group..",
+        "..broker.transaction..",
         "..broker.consume..",
         "io.millrace.controller",
         "..controller.image..",
@@ -45,6 +47,10 @@ class ArchitectureTest {
                 .definedBy("..broker.consume..")
                 .layer("group")
                 .definedBy("..broker.group..")
+                .layer("transaction")
+                .definedBy("..broker.transaction..")
+                .layer("coordination")
+                .definedBy("..broker.coordination..")
                 .layer("routing")
                 .definedBy("..broker.routing..")
                 .layer("cluster")
@@ -68,6 +74,10 @@ class ArchitectureTest {
                 .whereLayer("routing")
                 .mayOnlyBeAccessedByLayers("server", "doors", "consume")
                 .whereLayer("group")
+                .mayOnlyAccessLayers("coordination", "replication")
+                .whereLayer("transaction")
+                .mayOnlyAccessLayers("coordination", "replication")
+                .whereLayer("coordination")
                 .mayOnlyAccessLayers("replication", "log")
                 .whereLayer("cluster")
                 .mayOnlyBeAccessedByLayers("server", "doors", "routing")

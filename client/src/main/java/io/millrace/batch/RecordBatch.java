@@ -286,6 +286,12 @@ public final class RecordBatch {
         INT.set(array, start + CHECKSUM, checksum());
     }
 
+    /** As {@link #stampProducer}, and makes the batch part of that producer's transaction. */
+    public void stampTransaction(long id, short epoch, int baseSequence) {
+        SHORT.set(array, start + ATTRIBUTES, (short) (attributes() | TRANSACTIONAL_BIT));
+        stampProducer(id, epoch, baseSequence);
+    }
+
     /** Returns a fresh, array-backed view of the whole batch, from position 0. */
     public ByteBuffer buffer() {
         return ByteBuffer.wrap(array, start, sizeInBytes()).slice();

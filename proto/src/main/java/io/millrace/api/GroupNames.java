@@ -15,10 +15,14 @@ public final class GroupNames {
      * @throws MillraceException with {@code INVALID_NAME}, naming the rule that it breaks
      */
     public static void check(String name) {
+        check("group", name);
+    }
+
+    static void check(String kind, String name) {
         Optional<String> problem = name.isEmpty() ? Optional.of("is empty") : problemWith(name);
         if (problem.isPresent()) {
             throw new MillraceException(
-                    ErrorReason.ERROR_REASON_INVALID_NAME, "group name " + Text.quote(name) + " " + problem.get());
+                    ErrorReason.ERROR_REASON_INVALID_NAME, kind + " name " + Text.quote(name) + " " + problem.get());
         }
     }
 

@@ -92,7 +92,9 @@ final class AssignedProtocol {
             StoredOffset before = draft.group(name).offsets().get(partition);
             boolean isLate = before != null
                     && before.getGrantEpoch() == offset.getGrantEpoch()
-                    && before.getSequence() >= offset.getSequence();
+                    && (before.getSequence() >= offset.getSequence()
+                            // It acknowledges what an earlier transaction read.
+                            || (before.getTransactional() && before.getOffset() >= offset.getOffset()));
             boolean owns = grant != null && grant.getEpoch() == offset.getGrantEpoch();
             if (owns && !isLate) {
                 StoredOffset.Builder next = offset.toBuilder().setCommittedAtMs(draft.nowMs);

@@ -4,8 +4,8 @@ import io.millrace.api.GroupSpecs;
 import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
 import io.millrace.api.SpecFields;
-import io.millrace.broker.replication.HighWatermark;
-import io.millrace.broker.replication.Replica;
+import io.millrace.broker.coordination.Proof;
+import io.millrace.broker.coordination.Terms;
 import io.millrace.internal.v1.GroupAnswer;
 import io.millrace.internal.v1.GroupApplication;
 import io.millrace.internal.v1.GroupCall;
@@ -29,32 +29,35 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Answers for the groups of one partition of {@code __consumer_offsets}, for one term of its leader. */
-final class Coordinator implements GroupLog.Listener {
+final class Coordinator implements Terms.Holder, GroupLog.Listener {
     private static final long SWEEP_MS = 600_000;
 
     private final Shared shared;
-    private final HighWatermark term;
+    private final Terms.Term term;
     private final LagSurvey survey;
     private final GroupLog log;
     private final MemberSessions sessions;
     private final Resets resets;
+    private final OverdueOffsets overdue;
     // What the groups were last rebalanced for; null if some may have missed that.
     private @Nullable Catalog followed;
     private boolean following;
     private long sweepAtMs;
 
-    Coordinator(Shared shared, int partition, Replica replica, HighWatermark term, LagSurvey survey) {
+    Coordinator(Shared shared, Terms.Term term, LagSurvey survey) {
         this.shared = shared;
         this.term = term;
         this.survey = survey;
-        log = new GroupLog(shared, partition, replica, term, this);
+        log = new GroupLog(shared, term, this);
         sessions = new MemberSessions(shared, log);
         resets = new Resets(shared, log);
+        overdue = new OverdueOffsets(shared, log);
         // After the whole cluster has been down for long, members get a while to return before their groups expire.
         sweepAtMs = shared.clock.steadyMs() + Math.min(6 * SWEEP_MS, shared.retentionMs());
     }
 
-    HighWatermark term() {
+    @Override
+    public Terms.Term term() {
         return term;
     }
 
@@ -70,9 +73,11 @@ final class Coordinator implements GroupLog.Listener {
             case MEMBER ->
                 sessions.update(call.getId(), group, call.getMember()).thenApply(answer::setMember);
             case COMMIT -> commit(call).thenApply(_ -> answer);
+            case MARKER ->
+                change(call, draft -> PendingOffsets.end(draft, group, call.getMarker())).thenApply(_ -> answer);
             case FETCH ->
                 log.submit(
-                                GroupLog.Proof.WRITE,
+                                Proof.WRITE,
                                 draft -> GroupDescriptions.offsets(draft.group(group), draft.catalog, call.getFetch()))
                         .thenApply(answer::setFetched);
             case DESCRIBE -> describe(call.getDescribe()).thenApply(answer::setDescribed);
@@ -98,17 +103,19 @@ final class Coordinator implements GroupLog.Listener {
         };
     }
 
-    void tick() {
+    @Override
+    public void tick() {
         log.tick();
         if (!log.isCurrent()) {
             return;
         }
         sessions.tick();
+        overdue.tick();
         followTopics();
         if (shared.clock.steadyMs() >= sweepAtMs) {
             sweepAtMs = shared.clock.steadyMs() + Math.min(SWEEP_MS, shared.retentionMs() / 4);
             for (String name : log.image().groups().keySet()) {
-                var _ = log.submit(GroupLog.Proof.NONE, draft -> {
+                var _ = log.submit(Proof.NONE, draft -> {
                     GroupChanges.expire(draft, name, shared.retentionMs());
                     return true;
                 });
@@ -116,7 +123,8 @@ final class Coordinator implements GroupLog.Listener {
         }
     }
 
-    void close() {
+    @Override
+    public void close() {
         log.close();
         sessions.close();
     }
@@ -144,10 +152,10 @@ final class Coordinator implements GroupLog.Listener {
         }
         following = true;
         // A draft also has the members whose Join, decided by the earlier topics, is still being written.
-        var _ = log.submit(GroupLog.Proof.NONE, draft -> draft.image().groups().values())
+        var _ = log.submit(Proof.NONE, draft -> draft.image().groups().values())
                 .thenCompose(groups -> CompletableFuture.allOf(groups.stream()
                         .filter(group -> !group.isEmpty())
-                        .map(group -> log.submit(GroupLog.Proof.NONE, draft -> {
+                        .map(group -> log.submit(Proof.NONE, draft -> {
                             draft.unsettle(group.name(), Draft.Change.PROGRESS);
                             return true;
                         }))
@@ -161,7 +169,7 @@ final class Coordinator implements GroupLog.Listener {
     /** The caller may just have created the topic, or read it in an epoch that this broker has yet to hear of. */
     private CompletableFuture<?> commit(GroupCall call) {
         Supplier<CompletableFuture<Boolean>> attempt =
-                () -> change(call, draft -> GroupChanges.commit(draft, call.getCommit()));
+                () -> change(call, draft -> GroupChanges.commit(draft, call));
         return attempt.get()
                 .exceptionallyCompose(failure -> shared.logEnds.mayBeStale(GrpcErrors.fromThrowable(failure))
                         ? shared.logEnds.catchUp().thenComposeAsync(_ -> attempt.get(), shared.loop)
@@ -169,7 +177,7 @@ final class Coordinator implements GroupLog.Listener {
     }
 
     private CompletableFuture<Boolean> change(GroupCall call, Consumer<Draft> change) {
-        return log.submit(call.getId(), GroupLog.Proof.WRITE, (draft, isRepeat) -> {
+        return log.submit(call.getId(), Proof.WRITE, (draft, isRepeat) -> {
             if (!isRepeat) {
                 change.accept(draft);
             }
@@ -179,7 +187,7 @@ final class Coordinator implements GroupLog.Listener {
 
     /** Needs no write, so that it works when little else does. */
     private CompletableFuture<DescribeGroupResponse> describe(DescribeGroupRequest request) {
-        return log.submit(GroupLog.Proof.NONE, _ -> true).thenCompose(_ -> {
+        return log.submit(Proof.NONE, _ -> true).thenCompose(_ -> {
             GroupImage group = log.image().require(request.getGroup());
             Catalog catalog = shared.catalog();
             return Progress.measure(shared, Progress.partitionsOf(Progress.topicsOf(group, catalog), catalog))
@@ -189,7 +197,7 @@ final class Coordinator implements GroupLog.Listener {
     }
 
     private CompletableFuture<ListClaimedGroupsResponse> list(GroupListing listing) {
-        return log.submit(GroupLog.Proof.NONE, _ -> true).thenCompose(_ -> {
+        return log.submit(Proof.NONE, _ -> true).thenCompose(_ -> {
             List<GroupImage> page = log.image().groups().tailMap(listing.getAfter(), false).values().stream()
                     .filter(group ->
                             !listing.getOnlyClaimed() || group.settings().hasOwner())
@@ -213,7 +221,7 @@ final class Coordinator implements GroupLog.Listener {
         GroupApplication application = call.getApply();
         String name = call.getGroup();
         ApplyGroupResponse.Builder response = ApplyGroupResponse.newBuilder();
-        return log.submit(application.getDryRun() ? 0 : call.getId(), GroupLog.Proof.WRITE, (draft, isRepeat) -> {
+        return log.submit(application.getDryRun() ? 0 : call.getId(), Proof.WRITE, (draft, isRepeat) -> {
                     GroupImage before = draft.group(name);
                     GroupSettings settings =
                             isRepeat ? before.settings() : GroupChanges.apply(draft, name, application);

@@ -3,6 +3,7 @@ package io.millrace.broker.group;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
 import io.millrace.api.Sizes;
+import io.millrace.broker.coordination.Changes;
 import io.millrace.internal.v1.GroupHead;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -11,8 +12,8 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 
-/** The records of one write while they are being decided. A rule that refuses does so before it puts any. */
-final class Draft {
+/** The changes to groups that share one write. */
+final class Draft implements Changes {
     private static final int LARGE_BYTES = 1 << 20;
     private static final int MANY_GROUPS = 16;
 
@@ -92,12 +93,13 @@ final class Draft {
         }
     }
 
-    int puts() {
+    @Override
+    public int puts() {
         return puts;
     }
 
-    /** Whether further requests had better wait for the next write. */
-    boolean isLarge() {
+    @Override
+    public boolean isLarge() {
         return bytes >= LARGE_BYTES || unsettled.size() >= MANY_GROUPS;
     }
 

@@ -3,6 +3,7 @@ package io.millrace.broker.group;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.internal.v1.GroupApplication;
+import io.millrace.internal.v1.GroupCall;
 import io.millrace.internal.v1.GroupOwner;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.ReleaseGroupRequest;
@@ -18,13 +19,14 @@ import java.util.SortedMap;
 final class GroupChanges {
     private GroupChanges() {}
 
-    static void commit(Draft draft, CommitOffsetsRequest request) {
+    static void commit(Draft draft, GroupCall call) {
+        CommitOffsetsRequest request = call.getCommit();
         GroupImage group = draft.group(request.getGroup());
         boolean isMember = !request.getMemberId().isEmpty();
         if (!isMember && !group.isEmpty()) {
             throw GroupErrors.notEmpty(group, "commit as one of them, or reset the group");
         }
-        List<GroupRecord> records = new ArrayList<>();
+        List<GroupRecord.Offset> records = new ArrayList<>();
         for (CommittedOffset wanted : request.getOffsetsList()) {
             TopicPartition partition =
                     draft.catalog.require(wanted.getTopic(), wanted.getTopicId(), wanted.getPartition());
@@ -57,7 +59,11 @@ final class GroupChanges {
             }
             records.add(new GroupRecord.Offset(group.name(), partition, offset.build()));
         }
-        records.forEach(draft::put);
+        if (call.hasWithin()) {
+            PendingOffsets.add(draft, group.name(), call.getWithin(), records);
+        } else {
+            records.forEach(draft::put);
+        }
         if (!isMember) {
             draft.markUsed(group.name());
         }
@@ -81,6 +87,7 @@ final class GroupChanges {
                         .setResets(head.getResets() + 1)
                         .setResetCall(callId)
                         .setResetNumber(Math.max(head.getResetNumber(), number)));
+        PendingOffsets.supersede(draft, name, offsets.keySet());
         AssignedProtocol.restart(draft, name, offsets.keySet());
     }
 
@@ -142,6 +149,7 @@ final class GroupChanges {
             erase(draft, group);
             return;
         }
+        PendingOffsets.expire(draft, name);
         for (String topicId : group.offsetTopics()) {
             if (!draft.catalog.image().topics().containsKey(topicId)) {
                 group.offsetsIn(topicId).forEach((partition, offset) -> {
@@ -155,6 +163,7 @@ final class GroupChanges {
 
     private static void erase(Draft draft, GroupImage group) {
         group.offsets().keySet().forEach(partition -> draft.put(new GroupRecord.Offset(group.name(), partition, null)));
+        group.transactions().keySet().forEach(id -> draft.put(new GroupRecord.Transactional(group.name(), id, null)));
         draft.put(new GroupRecord.Settings(group.name(), null));
         draft.put(new GroupRecord.Head(group.name(), null));
     }

@@ -79,6 +79,12 @@ final class GroupDescriptions {
                 .flatMap(id -> group.offsetsIn(id).entrySet().stream())
                 .map(entry -> shown(entry.getKey(), entry.getValue(), catalog));
         FetchOffsetsResponse.Builder response = FetchOffsetsResponse.newBuilder();
+        for (TopicPartition partition : group.pendingPartitions()) {
+            String topic = catalog.partitionsOf(partition.topicId()) > 0 ? catalog.nameOf(partition.topicId()) : null;
+            if (topic != null && (wanted.isEmpty() || wanted.contains(topic))) {
+                response.addPendingBuilder().setTopic(topic).setPartition(partition.index());
+            }
+        }
         return response.setNextPageToken(page(
                         offsets,
                         offset -> token(offset.getTopic(), offset.getPartition()),

@@ -40,9 +40,4 @@ public final class GroupErrors {
     static MillraceException limit(String group, String message, long limit) {
         return of(ErrorReason.ERROR_REASON_GROUP_LIMIT, group, message).with("limit", limit);
     }
-
-    /** Routing tries these again, as it does for any partition, and then tells the caller of a coordinator. */
-    static MillraceException unavailable(String why) {
-        return new MillraceException(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, why);
-    }
 }

@@ -7,6 +7,7 @@ import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
 import io.millrace.internal.v1.MemberShare;
 import io.millrace.internal.v1.StoredOffset;
+import io.millrace.internal.v1.TransactionalOffsets;
 import io.millrace.v1.Assignor;
 import io.millrace.v1.GroupSpec;
 import java.util.ArrayList;
@@ -17,6 +18,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.SortedMap;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 import org.pcollections.PSortedMap;
 import org.pcollections.TreePMap;
@@ -34,12 +37,13 @@ record GroupImage(
         PSortedMap<String, MemberProfile> profiles,
         PSortedMap<String, Member.Holding> holdings,
         PSortedMap<TopicPartition, StoredOffset> offsets,
+        PSortedMap<Long, TransactionalOffsets> transactions,
         long weight) {
     private static final int ENTRY_BYTES = 200;
     private static final int HEAP_BYTES_PER_STORED_BYTE = 4;
 
     static GroupImage blank(String name) {
-        return new GroupImage(name, null, null, TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), 0);
+        return new GroupImage(name, null, null, TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), 0);
     }
 
     boolean exists() {
@@ -94,6 +98,13 @@ record GroupImage(
         return offsets.subMap(new TopicPartition(topicId, 0), new TopicPartition(topicId, Integer.MAX_VALUE));
     }
 
+    /** The partitions whose offsets an unfinished transaction may yet change. */
+    SortedSet<TopicPartition> pendingPartitions() {
+        SortedSet<TopicPartition> pending = new TreeSet<>();
+        transactions.values().forEach(each -> each.getOffsetsList().forEach(offset -> pending.add(TopicPartition.of(offset))));
+        return pending;
+    }
+
     /** Whether this is longer than the metadata that the partition has. */
     boolean wouldGrowBy(TopicPartition partition, String metadata) {
         return metadata.length()
@@ -121,23 +132,23 @@ record GroupImage(
     }
 
     GroupImage apply(GroupRecord record) {
-        long next = weight + weightOf(record.value()) - weightOf(valueBefore(record));
-        return switch (record) {
-            case GroupRecord.Settings(String _, GroupSettings settings) ->
-                new GroupImage(name, settings, storedHead, profiles, holdings, offsets, next);
-            case GroupRecord.Head(String _, GroupHead head) ->
-                new GroupImage(name, storedSettings, head, profiles, holdings, offsets, next);
-            case GroupRecord.Profile(String _, String id, MemberProfile profile) ->
-                new GroupImage(name, storedSettings, storedHead, with(profiles, id, profile), holdings, offsets, next);
-            case GroupRecord.Share(String _, String id, MemberShare share) -> {
-                Member.Holding holding = share == null ? null : Member.Holding.of(share);
-                yield new GroupImage(
-                        name, storedSettings, storedHead, profiles, with(holdings, id, holding), offsets, next);
-            }
-            case GroupRecord.Offset(String _, TopicPartition partition, StoredOffset offset) ->
-                new GroupImage(
-                        name, storedSettings, storedHead, profiles, holdings, with(offsets, partition, offset), next);
-        };
+        return new GroupImage(
+                name,
+                record instanceof GroupRecord.Settings settings ? settings.value() : storedSettings,
+                record instanceof GroupRecord.Head head ? head.value() : storedHead,
+                record instanceof GroupRecord.Profile profile
+                        ? with(profiles, profile.member(), profile.value())
+                        : profiles,
+                record instanceof GroupRecord.Share(String _, String id, MemberShare share)
+                        ? with(holdings, id, share == null ? null : Member.Holding.of(share))
+                        : holdings,
+                record instanceof GroupRecord.Offset offset
+                        ? with(offsets, offset.partition(), offset.value())
+                        : offsets,
+                record instanceof GroupRecord.Transactional transactional
+                        ? with(transactions, transactional.producerId(), transactional.value())
+                        : transactions,
+                weight + weightOf(record.value()) - weightOf(valueBefore(record)));
     }
 
     private @Nullable MessageLite valueBefore(GroupRecord record) {
@@ -150,6 +161,7 @@ record GroupImage(
                 yield holding == null ? null : holding.share();
             }
             case GroupRecord.Offset offset -> offsets.get(offset.partition());
+            case GroupRecord.Transactional transactional -> transactions.get(transactional.producerId());
         };
     }
 

@@ -6,6 +6,7 @@ import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
 import io.millrace.internal.v1.MemberShare;
 import io.millrace.internal.v1.StoredOffset;
+import io.millrace.internal.v1.TransactionalOffsets;
 import org.jspecify.annotations.Nullable;
 
 /** What one key of a group holds from now on. A null value removes the key. */
@@ -27,4 +28,6 @@ sealed interface GroupRecord {
             String group,
             TopicPartition partition,
             @Nullable StoredOffset value) implements GroupRecord {}
+
+    record Transactional(String group, long producerId, @Nullable TransactionalOffsets value) implements GroupRecord {}
 }

@@ -1,7 +1,9 @@
 package io.millrace.broker.group;
 
 import io.millrace.api.MillraceException;
+import io.millrace.internal.v1.Fate;
 import io.millrace.v1.PartitionOffsets;
+import io.millrace.v1.Transaction;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
@@ -12,6 +14,9 @@ public interface LogEnds {
 
     /** Gives a partition's earliest and latest offsets, and finds a time if one is given. */
     CompletableFuture<PartitionOffsets> of(TopicPartition partition, OptionalLong timestampMs, long patienceMs);
+
+    /** Asks a transaction's coordinator what has become of it, on behalf of a group that it has offsets in. */
+    CompletableFuture<Fate> fateOf(Transaction transaction, String group);
 
     /** Completes once this broker knows the topics that were created before the call, or that cannot be had soon. */
     CompletableFuture<Void> catchUp();

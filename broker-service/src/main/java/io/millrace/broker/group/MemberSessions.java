@@ -1,6 +1,7 @@
 package io.millrace.broker.group;
 
 import io.millrace.base.Loop;
+import io.millrace.broker.coordination.Proof;
 import io.millrace.internal.v1.MemberEnd;
 import io.millrace.internal.v1.MemberNews;
 import io.millrace.internal.v1.MemberUpdate;
@@ -40,7 +41,7 @@ final class MemberSessions {
         Key key = new Key(group, update.getMemberId());
         long arrivedMs = shared.clock.steadyMs();
         if (update.getEnd() != MemberEnd.MEMBER_END_UNSPECIFIED) {
-            return log.submit(GroupLog.Proof.WRITE, draft -> {
+            return log.submit(Proof.WRITE, draft -> {
                 AssignedProtocol.end(draft, group, key.member(), update.getEnd());
                 Member away = draft.group(group).member(key.member());
                 if (away != null) {
@@ -52,7 +53,7 @@ final class MemberSessions {
         boolean isQuestion = !update.hasJoin() && update.getCommitsCount() == 0 && update.getReleasedCount() == 0;
         return log.submit(
                         update.hasJoin() ? callId : 0,
-                        isQuestion ? GroupLog.Proof.NONE : GroupLog.Proof.WRITE,
+                        isQuestion ? Proof.NONE : Proof.WRITE,
                         (draft, isRepeat) -> decide(draft, key, update, isRepeat))
                 .thenCompose(stored -> news(key, update)
                         .thenCompose(_ -> confirmation(key))
@@ -132,7 +133,7 @@ final class MemberSessions {
                         && member != null
                         && log.confirmedAtMs() > shared.clock.steadyMs() - member.sessionTimeoutMs(group.spec()) / 4
                 ? CompletableFuture.completedFuture(true)
-                : log.submit(GroupLog.Proof.WRITE, _ -> true);
+                : log.submit(Proof.WRITE, _ -> true);
     }
 
     private MemberNews.Builder answer(Key key, MemberUpdate update, long arrivedMs) {
@@ -170,7 +171,7 @@ final class MemberSessions {
 
     private void expire(Key key, Session session) {
         session.expiring = true;
-        var _ = log.submit(GroupLog.Proof.NONE, draft -> {
+        var _ = log.submit(Proof.NONE, draft -> {
                     if (session.deadlineMs <= shared.clock.steadyMs()) {
                         AssignedProtocol.end(draft, key.group(), key.member(), MemberEnd.MEMBER_END_EXPELLED);
                     }

@@ -54,7 +54,8 @@ final class Rebalance {
         List<SortedSet<TopicPartition>> before =
                 members.stream().map(Member::target).toList();
         List<SortedSet<TopicPartition>> targets = targets(before);
-        Set<TopicPartition> held = new HashSet<>();
+        // Where a partition is to be read from is not known until a transaction with an offset in it has ended.
+        Set<TopicPartition> held = new HashSet<>(group.pendingPartitions());
         members.stream()
                 .filter(member -> !member.share().getAway())
                 .forEach(member -> held.addAll(member.holding().grants().keySet()));

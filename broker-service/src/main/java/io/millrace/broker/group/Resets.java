@@ -4,6 +4,8 @@ import io.millrace.api.MillraceException;
 import io.millrace.api.PartitionErrors;
 import io.millrace.api.Text;
 import io.millrace.base.Invariant;
+import io.millrace.broker.coordination.Proof;
+import io.millrace.broker.coordination.StateLog;
 import io.millrace.internal.v1.StoredOffset;
 import io.millrace.v1.OffsetChange;
 import io.millrace.v1.PartitionOffset;
@@ -49,7 +51,7 @@ final class Resets {
         OptionalLong time = target.hasTimestampMs() ? OptionalLong.of(target.getTimestampMs()) : OptionalLong.empty();
         return shared.logEnds
                 .catchUp()
-                .thenComposeAsync(_ -> log.submit(GroupLog.Proof.WRITE, draft -> partitions(draft, order)), shared.loop)
+                .thenComposeAsync(_ -> log.submit(Proof.WRITE, draft -> partitions(draft, order)), shared.loop)
                 .thenCompose(partitions -> Progress.measure(
                         shared,
                         partitions,
@@ -57,7 +59,7 @@ final class Resets {
                         PATIENCE_MS + (time.isPresent() ? LogEnds.SEARCH_MS * partitions.size() : 0)))
                 .thenCompose(ends -> log.submit(
                         order.request().getDryRun() ? 0 : order.callId(),
-                        GroupLog.Proof.WRITE,
+                        Proof.WRITE,
                         (draft, isRepeat) -> decide(draft, order, ends, isRepeat)));
     }
 
@@ -125,7 +127,7 @@ final class Resets {
                 throw Invariant.present(known.failure(), "failure");
             }
             if (catalog.partitionsOf(partition.topicId()) == 0) {
-                throw GroupErrors.unavailable("a topic was deleted during the reset");
+                throw StateLog.unavailable("a topic was deleted during the reset");
             }
             logs.put(partition, known.offsets());
         });

@@ -1,6 +1,7 @@
 package io.millrace.broker.group;
 
 import io.millrace.internal.v1.Grant;
+import io.millrace.internal.v1.PendingOffset;
 import java.util.Comparator;
 
 /** A partition of one life of a topic. Those of one topic sort together. */
@@ -10,6 +11,10 @@ public record TopicPartition(String topicId, int index) implements Comparable<To
 
     public static TopicPartition of(Grant grant) {
         return new TopicPartition(grant.getTopicId(), grant.getPartition());
+    }
+
+    static TopicPartition of(PendingOffset offset) {
+        return new TopicPartition(offset.getTopicId(), offset.getPartition());
     }
 
     @Override

@@ -4,6 +4,8 @@ import io.grpc.stub.StreamObserver;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.routing.Core;
 import io.millrace.v1.BrokerServiceGrpc;
+import io.millrace.v1.DescribeProducerRequest;
+import io.millrace.v1.DescribeProducerResponse;
 import io.millrace.v1.InitProducerRequest;
 import io.millrace.v1.InitProducerResponse;
 import io.millrace.v1.ListOffsetsRequest;
@@ -59,5 +61,10 @@ final class BrokerEndpoint implements BrokerServiceGrpc.AsyncService {
                         .thenApply(id -> InitProducerResponse.newBuilder()
                                 .setProducerId(id)
                                 .build()));
+    }
+
+    @Override
+    public void describeProducer(DescribeProducerRequest request, StreamObserver<DescribeProducerResponse> responses) {
+        calls.answerLater(responses, () -> core.produceRequests().describeProducer(request.getProducerName()));
     }
 }

@@ -8,6 +8,7 @@ import io.millrace.broker.routing.Core;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.GroupServiceGrpc;
+import io.millrace.v1.TransactionServiceGrpc;
 import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 
@@ -17,6 +18,7 @@ public final class GrpcDoor {
     private final ServerServiceDefinition brokerService;
     private final ServerServiceDefinition adminService;
     private final ServerServiceDefinition groupService;
+    private final ServerServiceDefinition transactionService;
     private final MemoryBudget requestMemory;
     private final ReplyBudget replies;
     private final ArrivalBudget arrivals;
@@ -33,7 +35,7 @@ public final class GrpcDoor {
         calls = new Calls(environment.metrics()::failed);
         requestMemory = new MemoryBudget(environment.memoryBytes() / 8, environment.timers());
         Produce produce =
-                new Produce(core.writes(), environment.checkWorkers(), requestMemory, calls, environment.metrics());
+                new Produce(core, environment.checkWorkers(), requestMemory, calls, environment.metrics());
         FetchCall.Shared fetches = new FetchCall.Shared(core.reads(), calls, environment.timers());
         brokerService = new ServiceBuilder(BrokerServiceGrpc.bindService(new BrokerEndpoint(core, calls)), calls)
                 .takeUnparsed(
@@ -58,6 +60,7 @@ public final class GrpcDoor {
                 .answerEncoded(
                         GroupServiceGrpc.getConsumeMethod(), (call, _) -> new ConsumeCall(call, members, calls).start())
                 .build();
+        transactionService = new ServiceBuilder(TransactionServiceGrpc.bindService(new TransactionEndpoint(core.transactions(), calls)), calls).build();
         LongSupplier monotonicMs = () -> System.nanoTime() / 1_000_000;
         replies = new ReplyBudget(environment.memoryBytes(), environment.timers(), monotonicMs);
         arrivals = new ArrivalBudget(environment.memoryBytes(), monotonicMs);
@@ -73,6 +76,10 @@ public final class GrpcDoor {
 
     public ServerServiceDefinition groupService() {
         return groupService;
+    }
+
+    public ServerServiceDefinition transactionService() {
+        return transactionService;
     }
 
     /** The server must call this for each new connection, and put the result in its attributes. */

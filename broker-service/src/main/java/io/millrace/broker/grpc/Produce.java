@@ -4,26 +4,30 @@ import com.google.common.primitives.ImmutableIntArray;
 import com.google.protobuf.ByteString;
 import io.grpc.Context;
 import io.grpc.Deadline;
-import io.millrace.api.ByteStrings;
 import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.broker.routing.Core;
+import io.millrace.broker.routing.Failures;
 import io.millrace.broker.routing.Freshness;
-import io.millrace.broker.routing.PackedWrites;
 import io.millrace.broker.routing.PartitionWrite;
 import io.millrace.broker.routing.PlainWrites;
+import io.millrace.broker.routing.PreparedWrites;
+import io.millrace.broker.routing.ProduceRequests;
+import io.millrace.broker.routing.Transactions;
 import io.millrace.broker.routing.Writes;
 import io.millrace.v1.Acks;
-import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PackedBatch;
 import io.millrace.v1.ProduceFailure;
 import io.millrace.v1.ProduceRequest;
 import io.millrace.v1.ProduceResponse;
 import java.util.List;
-import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Takes one produce request, of a unary call or a stream, from its bytes to its answer. */
@@ -37,6 +41,7 @@ final class Produce {
     private static final int CODEC_BITS = 0x07;
 
     private final Writes writes;
+    private final ProduceRequests requests;
     private final Executor checkWorkers;
     private final MemoryBudget memory;
     private final Calls calls;
@@ -64,8 +69,9 @@ final class Produce {
             ImmutableIntArray writeOfRecord,
             boolean forwarded) {}
 
-    Produce(Writes writes, Executor checkWorkers, MemoryBudget memory, Calls calls, DoorMetrics metrics) {
-        this.writes = writes;
+    Produce(Core core, Executor checkWorkers, MemoryBudget memory, Calls calls, DoorMetrics metrics) {
+        writes = core.writes();
+        requests = core.produceRequests();
         this.checkWorkers = checkWorkers;
         this.memory = memory;
         this.calls = calls;
@@ -94,52 +100,13 @@ final class Produce {
         return data.size() >= RecordBatch.HEADER_BYTES && (data.byteAt(ATTRIBUTES_LOW_BYTE) & CODEC_BITS) != 0;
     }
 
-    private Checked check(ProduceRequest request) {
-        LocalTopic topic = writes.topic(request.getTopic(), request.getTopicId());
-        if (request.getAcks() == Acks.UNRECOGNIZED) {
-            throw MillraceException.invalidField(
-                    "acks", "is " + request.getAcksValue() + ", which is no value of Acks");
-        }
-        if (!request.getProducerName().isEmpty() || request.hasSequence()) {
-            throw new MillraceException(
-                    ErrorReason.ERROR_REASON_NOT_SUPPORTED,
-                    "this release has no named producers; leave out producer_name and sequence, or use packed"
-                            + " batches with a producer id");
-        }
-        if ((request.getRecordsCount() == 0) == (request.getBatchesCount() == 0)) {
-            throw MillraceException.invalidField(
-                    "records",
-                    request.getRecordsCount() == 0
-                            ? "is empty; send at least one record or batch"
-                            : "and batches are both set; send one kind in each request");
-        }
-        if (request.getRecordsCount() > 0) {
-            OptionalInt partition =
-                    request.hasPartition() ? OptionalInt.of(request.getPartition()) : OptionalInt.empty();
-            PlainWrites plain = writes.encode(topic, request.getRecordsList(), partition);
-            return checked(topic, request.getAcks(), plain.writes(), plain.writeOfRecord());
-        }
-        if (request.hasPartition()) {
-            throw MillraceException.invalidField("partition", "is for plain records; each batch names its own");
-        }
-        PackedWrites packed = new PackedWrites(topic);
-        for (PackedBatch batch : request.getBatchesList()) {
-            packed.add(batch.getPartition(), ByteStrings.unwrap(batch.getData()));
-        }
-        return checked(topic, request.getAcks(), packed.writes(), ImmutableIntArray.of());
-    }
-
-    private Checked checked(LocalTopic topic, Acks acks, List<PartitionWrite> all, ImmutableIntArray writeOfRecord) {
-        boolean forwarded = all.stream().anyMatch(write -> writes.isForwarded(topic, write.partition()));
-        return new Checked(topic, acks, all, writeOfRecord, forwarded);
-    }
-
     private final class Attempt {
         private final Listener listener;
         private final long arrivedNanos = System.nanoTime();
         private final @Nullable Deadline deadline = Context.current().getDeadline();
         private long heldBytes;
         private boolean submitted;
+        private UnaryOperator<MillraceException> advice = UnaryOperator.identity();
 
         Attempt(Listener listener) {
             this.listener = listener;
@@ -157,28 +124,52 @@ final class Produce {
                 if (submitted) {
                     throw e; // A failure without outcomes would say that nothing was written.
                 }
-                memory.release(heldBytes);
-                listener.failed(ProduceFailure.newBuilder()
-                        .setError(calls.explain(e).toError())
-                        .build());
-                listener.queued();
+                refuse(e);
             }
         }
 
         void checkAndSubmit(ProduceRequest request) {
-            Checked checked;
+            if (request.hasTransaction()) {
+                String name = request.getTransaction().getName();
+                boolean isPacked = request.getBatchesCount() > 0;
+                advice = failure -> Transactions.adviseOnWrite(failure, name, isPacked);
+            }
             try {
-                checked = check(request);
+                prepare(request);
             } catch (MillraceException e) {
-                if (!Freshness.mayBeStale(e)) {
+                if (submitted || !Freshness.mayBeStale(e)) {
                     throw e;
                 }
                 var _ = writes.freshness()
                         .catchUp()
-                        .thenRun(() -> checkWorkers.execute(() -> run(() -> submit(check(request)))));
+                        .thenRun(() -> checkWorkers.execute(() -> run(() -> prepare(request))));
+            }
+        }
+
+        private void prepare(ProduceRequest request) {
+            Acks acks = request.getAcks();
+            CompletableFuture<PreparedWrites> prepared = requests.prepare(request, checkWorkers);
+            if (prepared.state() == Future.State.SUCCESS) {
+                submit(prepared.resultNow(), acks);
                 return;
             }
-            submit(checked);
+            // The batches wait beside the request.
+            hold(heldBytes);
+            var _ = prepared.whenComplete((ready, failure) -> {
+                if (failure == null) {
+                    run(() -> submit(ready, acks));
+                } else {
+                    refuse(Failures.explain(failure));
+                }
+            });
+        }
+
+        private void refuse(RuntimeException why) {
+            memory.release(heldBytes);
+            listener.failed(ProduceFailure.newBuilder()
+                    .setError(advice.apply(calls.explain(why)).toError())
+                    .build());
+            listener.queued();
         }
 
         /** Ends a little before the caller's deadline, so that the caller hears why and what was written. */
@@ -190,17 +181,16 @@ final class Produce {
             return leftMs - Math.min(leftMs / 10, DEADLINE_MARGIN_MS);
         }
 
-        private void submit(Checked request) {
+        private void submit(PreparedWrites prepared, Acks acks) {
+            LocalTopic topic = prepared.topic();
+            boolean forwarded =
+                    prepared.writes().stream().anyMatch(write -> writes.isForwarded(topic, write.partition()));
+            Checked request = new Checked(topic, acks, prepared.writes(), prepared.writeOfRecord(), forwarded);
             // A plain record can be two bytes on the wire, and is at least a batch entry and an int here.
             hold((long) request.writes().size() * OVERHEAD_BYTES
                     + 16L * request.writeOfRecord().length());
             submitted = true;
-            writes.append(
-                    request.topic(),
-                    request.writes(),
-                    request.acks(),
-                    timeoutMs(),
-                    outcomes -> finish(request, outcomes));
+            prepared.sender().send(timeoutMs(), outcomes -> finish(request, outcomes));
             if (request.acks() == Acks.ACKS_NONE) {
                 listener.succeeded(ProduceReplies.unacknowledged(request));
             }
@@ -212,7 +202,7 @@ final class Produce {
             metrics.produced(System.nanoTime() - arrivedNanos);
             boolean answers = request.acks() != Acks.ACKS_NONE;
             if (!outcomes.stream().allMatch(WriteOutcome.Written.class::isInstance)) {
-                ProduceFailure failure = ProduceReplies.failure(request, outcomes);
+                ProduceFailure failure = ProduceReplies.failure(request, outcomes, advice);
                 metrics.failed(failure.getError().getReason());
                 if (answers) {
                     listener.failed(failure);

@@ -14,6 +14,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.UnaryOperator;
 
 /** Puts the outcomes of a request's writes into its response. */
 final class ProduceReplies {
@@ -94,7 +95,7 @@ final class ProduceReplies {
     }
 
     /** Describes the batches' outcomes, of which at least one is not written. */
-    static ProduceFailure failure(Produce.Checked request, List<WriteOutcome> outcomes) {
+    static ProduceFailure failure(Produce.Checked request, List<WriteOutcome> outcomes, UnaryOperator<MillraceException> advice) {
         ProduceFailure.Builder failure = ProduceFailure.newBuilder();
         PartitionOutcome first = null;
         int from = 0;
@@ -107,9 +108,9 @@ final class ProduceReplies {
                         case WriteOutcome.Written(AppendResult.Stored stored) ->
                             outcome.setOutcome(Outcome.OUTCOME_WRITTEN).setPosition(position(partition, stored));
                         case WriteOutcome.NotWritten(MillraceException why) ->
-                            outcome.setOutcome(Outcome.OUTCOME_NOT_WRITTEN).setError(why.toError());
+                            outcome.setOutcome(Outcome.OUTCOME_NOT_WRITTEN).setError(advice.apply(why).toError());
                         case WriteOutcome.Unknown(MillraceException why) ->
-                            outcome.setOutcome(Outcome.OUTCOME_UNKNOWN).setError(why.toError());
+                            outcome.setOutcome(Outcome.OUTCOME_UNKNOWN).setError(advice.apply(why).toError());
                     });
             if (first == null && outcome.hasError()) {
                 first = outcome.build();

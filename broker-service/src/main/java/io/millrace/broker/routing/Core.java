@@ -1,5 +1,6 @@
 package io.millrace.broker.routing;
 
+import io.millrace.api.TopicNames;
 import io.millrace.base.Clock;
 import io.millrace.base.Loop;
 import io.millrace.broker.cluster.ControllerTransport;
@@ -7,9 +8,11 @@ import io.millrace.broker.cluster.ProducerIds;
 import io.millrace.broker.group.Coordinators;
 import io.millrace.broker.replication.LogSource;
 import io.millrace.broker.replication.Replicas;
+import io.millrace.broker.transaction.NameCoordinators;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 
@@ -21,12 +24,15 @@ import java.util.random.RandomGenerator;
  */
 public record Core(
         Writes writes,
+        ProduceRequests produceRequests,
         Reads reads,
         Administration administration,
         Descriptions descriptions,
         GroupAdministration groups,
         GroupCalls groupCalls,
         Coordinators coordinators,
+        Transactions transactions,
+        NameCoordinators nameCoordinators,
         Freshness freshness,
         PeerService peers,
         LogSource repairSource,
@@ -59,25 +65,43 @@ public record Core(
         PeerLinks readLinks = new PeerLinks(environment, forwarded);
         ProducerIds producerIds = new ProducerIds(controller);
         CompletableFuture<Coordinators> coordinators = new CompletableFuture<>();
-        LocalAnswers local = new LocalAnswers(environment, replicas, coordinators::resultNow);
+        CompletableFuture<NameCoordinators> names = new CompletableFuture<>();
+        LocalAnswers local = new LocalAnswers(environment, replicas, coordinators::resultNow, names::resultNow);
         Errands errands = new Errands(environment, replicas, readLinks, local);
         Freshness freshness = new Freshness(environment, replicas, controller);
         Writes writes = new Writes(environment, replicas, writeLinks, producerIds, freshness);
         Administration administration = new Administration(replicas, controller, producerIds, errands);
-        GroupCalls groupCalls = new GroupCalls(environment, replicas, errands, administration, freshness);
-        coordinators.complete(new Coordinators(coordination, replicas, new RoutedLogEnds(errands, freshness)));
+        Function<String, InternalTopic> internal =
+                name -> new InternalTopic(name, replicas, errands, administration, freshness);
+        GroupCalls groupCalls = new GroupCalls(environment, replicas, internal.apply(TopicNames.CONSUMER_OFFSETS));
+        TransactionCalls nameCalls = new TransactionCalls(environment, internal.apply(TopicNames.TRANSACTION_STATE));
+        Transactions transactions = new Transactions(environment.random(), nameCalls, groupCalls);
+        coordinators.complete(
+                new Coordinators(coordination, replicas, new RoutedLogEnds(errands, freshness, nameCalls)));
+        names.complete(new NameCoordinators(
+                new NameCoordinators.Environment(
+                        coordination.loop(),
+                        coordination.clock(),
+                        coordination.reader(),
+                        coordination.settings().memoryBytes() / 2),
+                replicas,
+                new RoutedParticipation(replicas, errands, freshness, groupCalls, producerIds)));
+        replicas.askCoordinatorsThrough(nameCalls::ask);
         replicas.subscribe(_ -> environment.loop().execute(() -> {
             writes.metadataChanged();
             errands.metadataChanged();
         }));
         return new Core(
                 writes,
+                new ProduceRequests(writes, new NamedWrites(replicas, writes, nameCalls), new TransactionalWrites(environment, writes, transactions)),
                 new Reads(environment, replicas, new PartitionCursor.Shared(errands, freshness)),
                 administration,
                 new Descriptions(environment.brokerId(), replicas, errands, controllerEpoch),
                 new GroupAdministration(groupCalls),
                 groupCalls,
                 coordinators.resultNow(),
+                transactions,
+                names.resultNow(),
                 freshness,
                 new PeerService(environment.brokerId(), replicas, local),
                 new PeerLogSource(replicas, readLinks),

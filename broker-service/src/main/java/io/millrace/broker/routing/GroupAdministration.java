@@ -60,6 +60,11 @@ public final class GroupAdministration {
     }
 
     public CompletableFuture<CommitOffsetsResponse> commit(CommitOffsetsRequest request) {
+        return calls.ask(checked(request)).thenApply(_ -> CommitOffsetsResponse.getDefaultInstance());
+    }
+
+    /** Returns the call for a commit, or throws why it is refused. */
+    public static GroupCall.Builder checked(CommitOffsetsRequest request) {
         GroupCall.Builder call = about(request.getGroup()).setCommit(request);
         if (request.getOffsetsCount() == 0) {
             throw MillraceException.invalidField("offsets", "is empty; give at least one");
@@ -77,7 +82,7 @@ public final class GroupAdministration {
                                 .build())
                         .toList());
         request.getOffsetsList().forEach(offset -> checkMetadata(offset.getMetadata()));
-        return calls.ask(call).thenApply(_ -> CommitOffsetsResponse.getDefaultInstance());
+        return call;
     }
 
     /** Goes to a coordinator even if this broker knows of none, since "no offsets" makes a consumer start anew. */

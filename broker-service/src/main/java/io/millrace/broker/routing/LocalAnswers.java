@@ -10,6 +10,7 @@ import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.tiering.TierStatus;
+import io.millrace.broker.transaction.NameCoordinators;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardResponse;
 import io.millrace.internal.v1.ForwardedAppend;
@@ -29,9 +30,11 @@ final class LocalAnswers {
     private final Core.Environment environment;
     private final Replicas replicas;
     private final Supplier<Coordinators> coordinators;
+    private final Supplier<NameCoordinators> names;
 
     /** Coordinators ask other partitions through routing in their turn, so they are made after this. */
-    LocalAnswers(Core.Environment environment, Replicas replicas, Supplier<Coordinators> coordinators) {
+    LocalAnswers(Core.Environment environment, Replicas replicas, Supplier<Coordinators> coordinators, Supplier<NameCoordinators> names) {
+        this.names = names;
         this.coordinators = coordinators;
         this.environment = environment;
         this.replicas = replicas;
@@ -58,6 +61,12 @@ final class LocalAnswers {
                                     .get()
                                     .answer(request.getPartition(), request.getLeaderEpoch(), request.getGroup())
                                     .thenApply(response()::setGroup),
+                            answer);
+                case TRANSACTION ->
+                    complete(
+                            names.get()
+                                    .answer(request.getPartition(), request.getLeaderEpoch(), request.getTransaction())
+                                    .thenApply(response()::setTransaction),
                             answer);
                 default ->
                     throw new MillraceException(

@@ -1,28 +1,48 @@
 package io.millrace.broker.routing;
 
 import io.millrace.api.Cleanups;
+import io.millrace.api.CoordinatedIds;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
+import io.millrace.api.ProducerNames;
 import io.millrace.api.Sizes;
 import io.millrace.batch.BatchValidator;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.replication.LocalTopic;
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.TopicSpec;
+import io.millrace.v1.Transaction;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Checks the batches of one request, which their producer encoded, without copying them. */
 public final class PackedWrites {
     private final LocalTopic topic;
     private final List<PartitionWrite> writes = new ArrayList<>();
     private final BitSet partitions = new BitSet();
+    private final @Nullable Transaction transaction;
+    private final @Nullable Enlisting enlisting;
     private long decompressedBytes;
 
     public PackedWrites(LocalTopic topic) {
         this.topic = topic;
+        transaction = null;
+        enlisting = null;
+    }
+
+    /** For a transaction's batches. With {@code onlyVerify}, its writer has enlisted their partitions itself. */
+    public PackedWrites(LocalTopic topic, Transaction transaction, boolean onlyVerify) {
+        ProducerNames.check(transaction.getName());
+        this.topic = topic;
+        this.transaction = transaction;
+        enlisting = Enlisting.newBuilder()
+                .setName(transaction.getName())
+                .setOnlyVerify(onlyVerify)
+                .build();
     }
 
     /** Takes over an array-backed buffer, or throws why the whole request is refused. */
@@ -38,7 +58,7 @@ public final class PackedWrites {
             TopicSpec spec = topic.image().spec();
             decompressedBytes += BatchValidator.check(batch, spec.getMaxBatchBytes(), Cleanups.compacts(spec));
             checkKind(batch);
-            writes.add(new PartitionWrite(partition, List.of(batch)));
+            writes.add(new PartitionWrite(partition, List.of(batch), enlisting));
         } catch (MillraceException e) {
             throw new MillraceException(
                             e.toError().toBuilder()
@@ -61,15 +81,23 @@ public final class PackedWrites {
         return writes;
     }
 
-    private static void checkKind(RecordBatch batch) {
+    private void checkKind(RecordBatch batch) {
         if (batch.isControl()) {
             throw new MillraceException(
                     ErrorReason.ERROR_REASON_CORRUPT_BATCH, "it is a control batch, which only a broker may write");
         }
-        if (batch.isTransactional()) {
-            throw new MillraceException(
-                    ErrorReason.ERROR_REASON_NOT_SUPPORTED,
-                    "it is transactional, and this release has no transactions");
+        long id = batch.producerId();
+        if (transaction == null) {
+            if (batch.isTransactional() || CoordinatedIds.isTransactional(id) || CoordinatedIds.isNamed(id)) {
+                throw MillraceException.invalidField(
+                        "transaction", "is missing, though the batch is transactional or has a name's producer id");
+            }
+        } else if (!batch.isTransactional()
+                || !CoordinatedIds.isTransactional(id)
+                || id != transaction.getProducerId()
+                || batch.producerEpoch() != transaction.getProducerEpoch()) {
+            throw MillraceException.invalidField(
+                    "transaction", "is set, so the batch must be transactional and have its producer id and epoch");
         }
     }
 }

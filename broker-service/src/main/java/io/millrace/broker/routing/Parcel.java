@@ -8,6 +8,7 @@ import io.millrace.batch.Compression;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.v1.Header;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -59,6 +60,11 @@ final class Parcel {
 
     boolean waitsForAll() {
         return writes.getFirst().waitsForAll();
+    }
+
+    @Nullable
+    Enlisting enlisting() {
+        return writes.getFirst().enlisting();
     }
 
     long deadlineMs() {

@@ -13,6 +13,7 @@ import io.millrace.batch.KeyPartitioner;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.ProduceRequest;
 import io.millrace.v1.Record;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -27,19 +28,30 @@ import org.jspecify.annotations.Nullable;
  * @param writeOfRecord for each record of the request, the index of the write that holds it
  */
 public record PlainWrites(List<PartitionWrite> writes, ImmutableIntArray writeOfRecord) {
-    // A reader at any offset takes in its whole batch, so a large request is better stored as several.
+    // A reader at any offset takes in its whole batch, so a large request is better stored as several. A named
+    // producer's repeated call must make the same batches, also after an upgrade.
     static final int TARGET_BATCH_BYTES = 256 << 10;
+
+    /**
+     * All that decides the batches, besides the records.
+     *
+     * @param keylessPartition where records without a key go
+     * @param timestampMs for records without one
+     */
+    record Layout(int partitions, int keylessPartition, int maxBatchBytes, long timestampMs) {}
+
+    static OptionalInt partitionOf(ProduceRequest request) {
+        return request.hasPartition() ? OptionalInt.of(request.getPartition()) : OptionalInt.empty();
+    }
 
     /**
      * Encodes the records, or throws why the whole request is refused.
      *
      * @param partition where all records go, if the caller chose
-     * @param keylessPartition otherwise, where those without a key go
      */
-    static PlainWrites encode(
-            LocalTopic topic, List<Record> records, OptionalInt partition, int keylessPartition, long nowMs) {
+    static PlainWrites encode(LocalTopic topic, List<Record> records, OptionalInt partition, Layout layout) {
         partition.ifPresent(topic::slot);
-        int maxBatchBytes = topic.image().spec().getMaxBatchBytes();
+        int maxBatchBytes = layout.maxBatchBytes();
         boolean needsKeys = Cleanups.compacts(topic.image().spec());
         Map<Integer, Encoder> byPartition = new LinkedHashMap<>();
         Encoder[] encoderOfRecord = new Encoder[records.size()];
@@ -51,9 +63,9 @@ public record PlainWrites(List<PartitionWrite> writes, ImmutableIntArray writeOf
                 throw BatchValidator.keyRequired(i);
             }
             int target = partition.isPresent() || !record.hasKey()
-                    ? partition.orElse(keylessPartition)
+                    ? partition.orElse(layout.keylessPartition())
                     : KeyPartitioner.partition(
-                            record.getKey().toByteArray(), topic.slots().size());
+                            record.getKey().toByteArray(), layout.partitions());
             if (encoder == null || encoder.partition != target) {
                 encoder = byPartition.computeIfAbsent(target, _ -> new Encoder(target, byPartition.size()));
             }
@@ -63,7 +75,7 @@ public record PlainWrites(List<PartitionWrite> writes, ImmutableIntArray writeOf
         ImmutableIntArray.Builder writeOfRecord = ImmutableIntArray.builder(records.size());
         for (int i = 0; i < records.size(); i++) {
             writeOfRecord.add(encoderOfRecord[i].index);
-            if (!encoderOfRecord[i].add(records.get(i), nowMs, maxBatchBytes)) {
+            if (!encoderOfRecord[i].add(records.get(i), layout.timestampMs(), maxBatchBytes)) {
                 throw new MillraceException(
                                 ErrorReason.ERROR_REASON_BATCH_TOO_LARGE,
                                 "records[" + i + "] takes about "

@@ -4,6 +4,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardedAppend;
 import io.millrace.v1.Acks;
@@ -164,10 +165,12 @@ final class WriteQueue {
             Acks acks = parcel.waitsForAll() ? Acks.ACKS_ALL : Acks.ACKS_LEADER;
             if (route.leader() != route.self()) {
                 int records = parcel.batch().recordCount();
-                ForwardRequest.Builder request = route.request()
-                        .setAppend(ForwardedAppend.newBuilder()
-                                .setBatch(Wire.bytes(parcel.batch().buffer()))
-                                .setAcks(acks));
+                ForwardedAppend.Builder append = ForwardedAppend.newBuilder()
+                        .setBatch(Wire.bytes(parcel.batch().buffer()))
+                        .setAcks(acks);
+                Enlisting enlisting = parcel.enlisting();
+                ForwardRequest.Builder request =
+                        route.request().setAppend(enlisting == null ? append : append.setEnlisting(enlisting));
                 PeerLink.Call call = shared.links()
                         .send(
                                 route.image().clusterId(),
@@ -187,7 +190,7 @@ final class WriteQueue {
             boolean stampsTime =
                     route.topic().image().spec().getTimestampType() == TimestampType.TIMESTAMP_TYPE_LOG_APPEND_TIME;
             attempts.put(this, () -> false);
-            replica.append(List.of(parcel.lend(stampsTime)), acks, this::answered);
+            replica.append(List.of(parcel.lend(stampsTime)), acks, parcel.enlisting(), this::answered);
         }
 
         private void answered(WriteOutcome outcome) {

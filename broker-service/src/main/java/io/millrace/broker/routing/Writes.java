@@ -68,11 +68,15 @@ public final class Writes {
 
     /** Partitions and encodes plain records, or throws why they are refused. */
     public PlainWrites encode(LocalTopic topic, List<Record> records, OptionalInt partition) {
-        return PlainWrites.encode(
-                topic,
-                records,
-                partition,
-                environment.random().nextInt(topic.slots().size()),
+        return PlainWrites.encode(topic, records, partition, layoutOf(topic));
+    }
+
+    PlainWrites.Layout layoutOf(LocalTopic topic) {
+        int partitions = topic.slots().size();
+        return new PlainWrites.Layout(
+                partitions,
+                environment.random().nextInt(partitions),
+                topic.image().spec().getMaxBatchBytes(),
                 environment.clock().wallMs());
     }
 
@@ -109,7 +113,7 @@ public final class Writes {
             List<PendingWrite> pending = new ArrayList<>(write.batches().size());
             for (RecordBatch batch : write.batches()) {
                 int index = next++;
-                pending.add(new PendingWrite(batch, acks, deadlineMs, outcome -> {
+                pending.add(new PendingWrite(batch, write.enlisting(), acks, deadlineMs, outcome -> {
                     outcomes[index] = outcome;
                     if (missing.decrementAndGet() == 0) {
                         answer.accept(List.of(outcomes));
@@ -171,7 +175,7 @@ public final class Writes {
             PendingWrite.answerAll(pending, new WriteOutcome.NotWritten(why));
             return;
         }
-        replica.append(write.batches(), pending.getFirst().acks(), outcome -> PendingWrite.answerAll(pending, outcome));
+        replica.append(write.batches(), pending.getFirst().acks(), write.enlisting(), outcome -> PendingWrite.answerAll(pending, outcome));
     }
 
     private void finished() {

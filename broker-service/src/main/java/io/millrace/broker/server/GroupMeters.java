@@ -1,6 +1,5 @@
 package io.millrace.broker.server;
 
-import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
@@ -10,7 +9,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
 
 /** The metrics of consumer groups. A group's gauges are on its coordinator, and move with it. */
 final class GroupMeters {
@@ -30,24 +28,18 @@ final class GroupMeters {
 
     static void register(MeterRegistry registry, BrokerNode node) {
         Coordinators coordinators = node.core().coordinators();
-        counter(registry, "millrace.group.commits", "Offsets that groups have stored", coordinators.commits());
-        counter(
+        Counters.register(registry, "millrace.group.commits", "Offsets that groups have stored", coordinators.commits());
+        Counters.register(
                 registry,
                 "millrace.group.rebalances",
                 "Changes of who is to own partitions",
                 coordinators.rebalances());
-        counter(
+        Counters.register(
                 registry,
                 "millrace.group.skipped.records",
                 "Offsets that were deleted before a Consume stream could deliver them",
                 node.members().skipped());
         coordinators.subscribe(new GroupMeters(registry)::update);
-    }
-
-    private static void counter(MeterRegistry registry, String name, String description, LongAdder count) {
-        FunctionCounter.builder(name, count, LongAdder::sum)
-                .description(description)
-                .register(registry);
     }
 
     private void update(List<Coordinators.Reading> readings) {

@@ -6,6 +6,7 @@ import io.millrace.broker.grpc.GrpcDoor;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.GroupServiceGrpc;
+import io.millrace.v1.TransactionServiceGrpc;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.WriteBufferWaterMark;
@@ -70,6 +71,20 @@ final class GrpcServices {
         @Override
         public ServerServiceDefinition bindService() {
             return unlessControllerOnly(() -> door.get().groupService(), GroupServiceGrpc.SERVICE_NAME);
+        }
+    }
+
+    @GrpcService
+    static class Transactions implements BindableService {
+        private final Instance<GrpcDoor> door;
+
+        Transactions(Instance<GrpcDoor> door) {
+            this.door = door;
+        }
+
+        @Override
+        public ServerServiceDefinition bindService() {
+            return unlessControllerOnly(() -> door.get().transactionService(), TransactionServiceGrpc.SERVICE_NAME);
         }
     }
 

@@ -57,6 +57,7 @@ final class ServerLifecycle {
             LOG.log(Logger.Level.INFO, "Waiting to join the controller at " + broker.controllers());
         }
         GroupMeters.register(registry, broker);
+        TransactionMeters.register(registry, broker.core().nameCoordinators());
         broker.replicas().subscribe(new BrokerMeters(registry, broker, door.get())::update);
         broker.replicas().subscribe(_ -> report(node, broker.isReady(), health));
     }

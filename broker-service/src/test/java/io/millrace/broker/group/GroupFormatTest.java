@@ -7,6 +7,7 @@ import com.google.protobuf.ByteString;
 import io.millrace.batch.BatchBuilder;
 import io.millrace.batch.Compression;
 import io.millrace.batch.RecordCursor;
+import io.millrace.broker.coordination.Terms;
 import io.millrace.internal.v1.GroupHead;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
@@ -53,7 +54,7 @@ class GroupFormatTest {
         assertThat(HexFormat.of().formatHex(GroupFormat.keyOf(offset).toByteArray()))
                 .isEqualTo("050002c3a9000001026964");
         // The check value of CRC32C is 0xe3069283.
-        assertThat(Coordinators.partitionOf("123456789", 1_000)).isEqualTo(755);
+        assertThat(Terms.partitionOf("123456789", 1_000)).isEqualTo(755);
     }
 
     @ParameterizedTest

@@ -90,7 +90,7 @@ final class SequencerRig {
                 ? batch.build()
                 : batch.build(producerId, (short) 0, sequences.merge(producerId, count, Integer::sum) - count);
         writes.add(write);
-        sequencer.add(new PendingWrite(built, Acks.ACKS_ALL, time.steadyMs() + timeoutMs, write.outcomes()::add));
+        sequencer.add(new PendingWrite(built, null, Acks.ACKS_ALL, time.steadyMs() + timeoutMs, write.outcomes()::add));
         send();
         return write;
     }

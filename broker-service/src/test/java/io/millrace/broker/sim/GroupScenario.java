@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.api.MillraceException;
-import io.millrace.broker.group.Coordinators;
+import io.millrace.broker.coordination.Terms;
 import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.broker.routing.GroupAdministration;
 import io.millrace.v1.Acks;
@@ -111,7 +111,7 @@ abstract class GroupScenario extends ClusterScenario {
         List<PartitionHistory> all = cluster.history.partitions().stream()
                 .filter(PartitionHistory::isInternal)
                 .toList();
-        return all.get(Coordinators.partitionOf("g", all.size()));
+        return all.get(Terms.partitionOf("g", all.size()));
     }
 
     BrokerHost coordinator() {

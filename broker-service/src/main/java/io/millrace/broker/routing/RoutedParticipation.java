@@ -1,0 +1,63 @@
+package io.millrace.broker.routing;
+
+import io.millrace.api.GrpcErrors;
+import io.millrace.broker.cluster.ProducerIds;
+import io.millrace.broker.coordination.StateLog;
+import io.millrace.broker.replication.LocalState;
+import io.millrace.broker.replication.Replicas;
+import io.millrace.broker.transaction.Participation;
+import io.millrace.internal.v1.EnlistedPartition;
+import io.millrace.internal.v1.ForwardRequest;
+import io.millrace.internal.v1.ForwardResponse;
+import io.millrace.internal.v1.GroupCall;
+import io.millrace.internal.v1.Marker;
+import io.millrace.internal.v1.Vote;
+import java.util.concurrent.CompletableFuture;
+
+/** Reaches partitions and groups on behalf of this broker's coordinators of names. */
+record RoutedParticipation(
+        Replicas replicas, Errands errands, Freshness freshness, GroupCalls groups, ProducerIds producerIds)
+        implements Participation {
+    @Override
+    public CompletableFuture<?> mark(EnlistedPartition partition, Marker marker) {
+        return ask(partition, ForwardRequest.newBuilder().setMarker(marker).build());
+    }
+
+    @Override
+    public CompletableFuture<?> mark(String group, Marker marker) {
+        return CompletableFuture.completedFuture(group)
+                .thenCompose(
+                        _ -> groups.ask(GroupCall.newBuilder().setGroup(group).setMarker(marker)));
+    }
+
+    @Override
+    public CompletableFuture<Boolean> vote(EnlistedPartition partition, Vote vote) {
+        return ask(partition, ForwardRequest.newBuilder().setVote(vote).build())
+                .thenApply(ForwardResponse::getHoldsAll);
+    }
+
+    @Override
+    public CompletableFuture<Long> freshId() {
+        return producerIds.next();
+    }
+
+    /** Gives an empty response for a deleted topic. Should that be undeleted, its partitions ask by themselves. */
+    private CompletableFuture<ForwardResponse> ask(EnlistedPartition partition, ForwardRequest question) {
+        String topicId = partition.getTopicId();
+        return errands.ask(new PartitionId(topicId, partition.getPartition()), "", question, Errands.PATIENCE_MS)
+                .thenApply(Errands.Answer::response)
+                .exceptionallyCompose(thrown -> {
+                    if (!Freshness.mayBeStale(GrpcErrors.fromThrowable(thrown))) {
+                        return CompletableFuture.failedFuture(thrown);
+                    }
+                    return freshness.tryCatchUp().thenApply(isFresh -> {
+                        LocalState state = replicas.state().requireServing();
+                        boolean isKnown = isFresh || state.image().topics().containsKey(topicId);
+                        if (!isKnown || state.findLive(topicId) != null) {
+                            throw StateLog.unavailable("the coordinator has yet to hear of a topic");
+                        }
+                        return ForwardResponse.getDefaultInstance();
+                    });
+                });
+    }
+}

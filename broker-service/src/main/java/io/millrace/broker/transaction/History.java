@@ -1,0 +1,72 @@
+package io.millrace.broker.transaction;
+
+import io.millrace.internal.v1.Marker;
+import io.millrace.internal.v1.Phase;
+import io.millrace.internal.v1.TransactionRecord;
+import io.millrace.v1.Transaction;
+import org.jspecify.annotations.Nullable;
+
+/** What a name remembers of its latest transactions. */
+final class History {
+    static final int LENGTH = 16;
+
+    /**
+     * One decision.
+     *
+     * @param isOwn it was made for the present instance
+     */
+    record Found(Marker marker, boolean isOwn, boolean isLast) {}
+
+    private History() {}
+
+    /** Returns the latest decision in the transaction's epoch, if there is one. */
+    static @Nullable Found find(TransactionRecord record, Transaction transaction) {
+        int count = record.getHistoryCount();
+        for (int i = count - 1; i >= 0; i--) {
+            Marker marker = record.getHistory(i);
+            if (marker.getProducerId() == transaction.getProducerId()
+                    && marker.getProducerEpoch() == transaction.getProducerEpoch()) {
+                return new Found(marker, i >= count - record.getOwnDecisions(), i == count - 1);
+            }
+        }
+        return null;
+    }
+
+    /** Whether a decision in the transaction's epoch would still be remembered, had there been one. */
+    static boolean covers(TransactionRecord record, Transaction transaction) {
+        boolean isKnown = record.getProducerId() == transaction.getProducerId();
+        for (Marker marker : record.getHistoryList()) {
+            if (marker.getProducerId() == transaction.getProducerId()) {
+                if (marker.getProducerEpoch() < transaction.getProducerEpoch()) {
+                    return true;
+                }
+                isKnown = true;
+            }
+        }
+        return isKnown && record.getHistoryCount() < LENGTH;
+    }
+
+    static Marker last(TransactionRecord record) {
+        return record.getHistoryList().getLast();
+    }
+
+    static int nextNumber(TransactionRecord record) {
+        int next = record.getHistoryCount() == 0 ? 1 : last(record).getNumber() + 1;
+        return next == 0 ? 1 : next;
+    }
+
+    /** Adds the decision on the present transaction, which leaves its markers to be written. */
+    static TransactionRecord.Builder decide(TransactionRecord record, boolean commit, boolean raisesEpoch) {
+        TransactionRecord.Builder next = record.toBuilder()
+                .addHistory(Marker.newBuilder()
+                        .setProducerId(record.getProducerId())
+                        .setProducerEpoch(record.getProducerEpoch())
+                        .setCommit(commit)
+                        .setRaisesEpoch(raisesEpoch)
+                        .setNumber(nextNumber(record)))
+                .setOwnDecisions(Math.min(record.getOwnDecisions() + 1, LENGTH))
+                .setProducerEpoch(record.getProducerEpoch() + (raisesEpoch ? 1 : 0))
+                .setPhase(record.getPhase() == Phase.PHASE_OPEN ? Phase.PHASE_MARKING : Phase.PHASE_UNSPECIFIED);
+        return next.getHistoryCount() > LENGTH ? next.removeHistory(0) : next;
+    }
+}

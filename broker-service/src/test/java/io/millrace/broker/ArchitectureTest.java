@@ -42,7 +42,7 @@ class ArchitectureTest {
                 .layer("server")
                 .definedBy("..broker.server..")
                 .layer("doors")
-                .definedBy("..broker.grpc..", "..broker.inspect..")
+                .definedBy("..broker.grpc..", "..broker.kafka..", "..broker.inspect..")
                 .layer("consume")
                 .definedBy("..broker.consume..")
                 .layer("group")
@@ -102,7 +102,14 @@ class ArchitectureTest {
                 .resideOutsideOfPackage("..broker.server..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("io.quarkus..", "jakarta..", "io.vertx..", "io.micrometer..", "io.netty..")
+                .resideInAnyPackage("io.quarkus..", "jakarta..", "io.vertx..", "io.micrometer..")
+                .check(PRODUCT);
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("..broker.server..", "..broker.kafka.listener..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.netty..")
                 .check(PRODUCT);
     }
 
@@ -118,11 +125,24 @@ class ArchitectureTest {
     }
 
     @Test
-    void nothingUsesKafkasCode() {
+    void onlyTheKafkaDoorUsesKafkasCodeAndOnlyForItsMessages() {
         noClasses()
+                .that()
+                .resideOutsideOfPackage("..broker.kafka..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("org.apache.kafka..", "kafka..")
+                .check(PRODUCT);
+        noClasses()
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "kafka..",
+                        "org.apache.kafka.server..",
+                        "org.apache.kafka.common.network..",
+                        "org.apache.kafka.common.compress..",
+                        "org.apache.kafka.clients.producer..",
+                        "org.apache.kafka.clients.consumer..")
                 .check(PRODUCT);
     }
 

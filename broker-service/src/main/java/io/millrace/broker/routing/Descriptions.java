@@ -47,6 +47,11 @@ public final class Descriptions {
         this.controllerEpoch = controllerEpoch;
     }
 
+    /** The metadata in force here; throws while the broker starts or stops. */
+    public LocalState state() {
+        return replicas.state().requireServing();
+    }
+
     /** {@code rack} is the caller's, or empty. */
     public LookupTopicResponse lookup(String name, String rack) {
         LocalState state = replicas.state();

@@ -1,0 +1,17 @@
+package io.millrace.broker.kafka.protocol;
+
+import java.net.InetSocketAddress;
+import java.util.concurrent.Executor;
+
+/** The other end of a connection, and what lasts as long as that does. Any thread may use it. */
+public interface Client {
+    InetSocketAddress address();
+
+    /** Runs tasks in order on the connection's network thread. */
+    Executor thread();
+
+    /** Runs {@code listener} on the connection's thread once that has closed, which it may have already. */
+    void onClose(Runnable listener);
+
+    void removeOnClose(Runnable listener);
+}

@@ -129,6 +129,7 @@ test_all() {
   need_kubernetes_tools
   need_s3_tools
   need_node_example
+  need_kafka_tools
   # The test of the README builds a copy of the checkout, which has no .tools/ of its own.
   PATH=$PATH:$(dirname "$MAVEN")
   lint_sources

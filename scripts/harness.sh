@@ -20,7 +20,6 @@ build_harness() {
 }
 
 bench() {
-  local sources stamp=$ROOT/target/kafka-peer.stamp
   build_harness
   if [[ ${1:-} == operator* ]]; then
     need_kubernetes_tools
@@ -30,11 +29,7 @@ bench() {
     need_s3_tools
     exec "${HARNESS[@]}" -Xmx512m -XX:TieredStopAtLevel=4 io.millrace.bench.Bench "$@"
   fi
-  sources=$(fingerprint tests/kafka-peer)
-  if ! is_fresh "$stamp" "$sources" tests/kafka-peer/target/classpath.txt; then
-    batch_maven --quiet --file tests/kafka-peer/pom.xml validate >&2 || fail "Maven could not fetch Apache Kafka."
-    printf '%s\n' "$sources" >"$stamp"
-  fi
+  need_kafka_class_path server
   exec "${HARNESS[@]}" -Xmx256m io.millrace.bench.Bench "$@"
 }
 

@@ -8,6 +8,7 @@ readonly TEST_PACKAGES=(
 readonly KUBERNETES_PACKAGES=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2)
 readonly S3_PACKAGES=(minio-server=2025.01.20.14.49.07)
 readonly SEAWEEDFS_PACKAGES=(seaweedfs=4.18)
+readonly LIBRDKAFKA_PACKAGES=(kafkacat=1.7.1 python=3.12 python-confluent-kafka=2.13.2)
 readonly NODE_NEEDED=20
 
 # Installs the packages $3... in .tools/$1, unless exactly those are there. $2 says what to do without conda.
@@ -86,6 +87,23 @@ need_s3_tools() {
   install_packages s3 "The tests of tiering need ${S3_PACKAGES[*]} from conda-forge. $advice" "${S3_PACKAGES[@]}"
   [[ ${MILLRACE_TEST_S3:-} != seaweedfs ]] ||
     install_packages seaweedfs "That needs ${SEAWEEDFS_PACKAGES[*]} from conda-forge. $advice" "${SEAWEEDFS_PACKAGES[@]}"
+}
+
+# Writes .tools/kafka/$1.classpath, for the profile $1 of tests/kafka-peer, unless it is current and its jars are there.
+need_kafka_class_path() {
+  local file=$TOOLS/kafka/$1.classpath pom=$ROOT/tests/kafka-peer/pom.xml
+  if cmp -s "$pom" "$file.installed" && tr : '\0' <"$file" | xargs -0 ls >/dev/null 2>&1; then return; fi
+  say "fetching Apache Kafka ($1)"
+  batch_maven --quiet --file "$pom" --activate-profiles "$1" -Dclasspath.file="$file" validate >&2 ||
+    fail "Maven could not fetch Apache Kafka."
+  cp "$pom" "$file.installed"
+}
+
+need_kafka_tools() {
+  local profile
+  install_packages librdkafka "The tests of the Kafka door need ${LIBRDKAFKA_PACKAGES[*]} from conda-forge.\
+ Install micromamba, mamba or conda, and ./dev does the rest." "${LIBRDKAFKA_PACKAGES[@]}"
+  for profile in server ecosystem connect clients-3; do need_kafka_class_path "$profile"; done
 }
 
 # Puts a Node on the PATH, and installs the Node example's packages in .tools/node-example.

@@ -14,7 +14,7 @@ final class Jvm {
     private Jvm() {}
 
     static Command withKafka() {
-        return java("tests/kafka-peer/target/classpath.txt").args("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
+        return java(".tools/kafka/server.classpath").args("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
     }
 
     static Command withMillrace() {

@@ -109,6 +109,13 @@ groups:
         annotations:
           summary: Most cold reads on {{ $labels.pod }} need a download of their own.
           description: Many readers are far apart. Raise tiering.cache, or the topics' local retention.
+      - alert: MillraceTransactionStuck
+        expr: millrace_transaction_oldest_open_seconds{job="$job"} > 300
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A transaction that {{ $labels.pod }} coordinates has held read-committed readers back for over five minutes.
+          description: Find it with "millrace transaction list". Abort it if it is open; otherwise one of its partitions is offline.
       - alert: MillraceDiskFilling
         expr: predict_linear(millrace_disk_usable_bytes{job="$job"}[1h], 6 * 3600) < 0
         for: 30m

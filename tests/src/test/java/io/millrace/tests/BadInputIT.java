@@ -17,7 +17,6 @@ import static io.millrace.v1.ErrorReason.ERROR_REASON_CORRUPT_BATCH;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_INVALID_FIELD;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_INVALID_NAME;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_NOT_ENOUGH_BROKERS;
-import static io.millrace.v1.ErrorReason.ERROR_REASON_NOT_SUPPORTED;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_PARTITION_NOT_FOUND;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_REQUEST_TOO_LARGE;
@@ -166,11 +165,7 @@ class BadInputIT {
     }
 
     @Test
-    void whatThisReleaseOrClusterLacks() {
-        assertRefused(
-                ERROR_REASON_NOT_SUPPORTED,
-                () -> stubs.produce(
-                        to(topic).addRecords(record("x")).setProducerName("p").setSequence(1)));
+    void moreReplicasThanBrokers() {
         assertRefused(ERROR_REASON_NOT_ENOUGH_BROKERS, () -> stubs.newTopic(spec().setReplicas(3)));
     }
 

@@ -53,6 +53,7 @@ class MonitoringIT {
                         "millrace.v1.BrokerService",
                         "millrace.v1.AdminService",
                         "millrace.v1.GroupService",
+                        "millrace.v1.TransactionService",
                         "grpc.health.v1.Health");
         assertThat(grpcurl(server.address(), "describe", "millrace.v1.BrokerService")
                         .succeeded()

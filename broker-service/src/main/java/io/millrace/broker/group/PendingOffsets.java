@@ -113,9 +113,7 @@ final class PendingOffsets {
         StoredOffset before = draft.group(group).offsets().get(partition);
         if (before != null && offset.getGrantEpoch() > 0 && before.getGrantEpoch() == offset.getGrantEpoch()) {
             // The member has heard of the commit sooner than the group, and has gone on past trailing markers.
-            if (!before.getTransactional()
-                    && before.getOffset() > offset.getOffset()
-                    && before.getCommittedAtMs() >= offset.getCommittedAtMs()) {
+            if (!before.getTransactional() && before.getOffset() > offset.getOffset()) {
                 offset.setOffset(before.getOffset()).clearLeaderEpoch();
             }
             offset.setSequence(before.getSequence());

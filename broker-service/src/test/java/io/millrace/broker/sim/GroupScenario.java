@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.api.MillraceException;
+import io.millrace.api.TopicNames;
 import io.millrace.broker.coordination.Terms;
 import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.broker.routing.GroupAdministration;
@@ -109,7 +110,7 @@ abstract class GroupScenario extends ClusterScenario {
 
     PartitionHistory offsetsPartition() {
         List<PartitionHistory> all = cluster.history.partitions().stream()
-                .filter(PartitionHistory::isInternal)
+                .filter(each -> each.topicName.equals(TopicNames.CONSUMER_OFFSETS))
                 .toList();
         return all.get(Terms.partitionOf("g", all.size()));
     }

@@ -9,6 +9,7 @@ import io.millrace.broker.cluster.ControllerTransport;
 import io.millrace.broker.cluster.Membership;
 import io.millrace.broker.consume.MemberStreams;
 import io.millrace.broker.group.Coordinators;
+import io.millrace.broker.log.AppendResult;
 import io.millrace.broker.log.DiskSpace;
 import io.millrace.broker.log.OpenFiles;
 import io.millrace.broker.replication.CompactionBudget;
@@ -24,14 +25,20 @@ import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.broker.routing.Core;
 import io.millrace.broker.routing.PartitionWrite;
 import io.millrace.broker.routing.PeerCalls;
+import io.millrace.broker.routing.PreparedWrites;
+import io.millrace.broker.routing.Writes;
 import io.millrace.broker.volume.Volume;
 import io.millrace.internal.v1.BrokerRecord;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.v1.Acks;
 import io.millrace.v1.BrokerAddress;
+import io.millrace.v1.Position;
+import io.millrace.v1.ProduceRequest;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -165,6 +172,39 @@ final class RunningBroker {
                             acks,
                             outcomes -> answer.accept(outcomes.getFirst()));
         });
+    }
+
+    /** Carries a Produce out, and gives each batch's position or the first failure. Call it at the door. */
+    CompletableFuture<List<Position>> produce(ProduceRequest request) {
+        CompletableFuture<List<Position>> result = new CompletableFuture<>();
+        var _ = core.produceRequests().prepare(request, door).whenComplete((prepared, refusal) -> {
+            if (refusal != null) {
+                result.completeExceptionally(refusal);
+            } else {
+                prepared.sender().send(Writes.TIMEOUT_MS, outcomes -> answer(prepared, outcomes, result));
+            }
+        });
+        return result;
+    }
+
+    private static void answer(
+            PreparedWrites prepared, List<WriteOutcome> outcomes, CompletableFuture<List<Position>> result) {
+        List<Position> positions = new ArrayList<>();
+        Iterator<WriteOutcome> next = outcomes.iterator();
+        for (PartitionWrite write : prepared.writes()) {
+            for (int i = 0; i < write.batches().size(); i++) {
+                switch (next.next()) {
+                    case WriteOutcome.Written(AppendResult.Stored stored) ->
+                        positions.add(Position.newBuilder()
+                                .setPartition(write.partition())
+                                .setOffset(stored.baseOffset())
+                                .build());
+                    case WriteOutcome.NotWritten(MillraceException why) -> result.completeExceptionally(why);
+                    case WriteOutcome.Unknown(MillraceException why) -> result.completeExceptionally(why);
+                }
+            }
+        }
+        result.complete(positions);
     }
 
     /** Makes a call as a door does. */

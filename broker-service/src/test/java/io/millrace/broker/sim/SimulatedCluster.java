@@ -122,4 +122,8 @@ final class SimulatedCluster {
     void provideOffsets() {
         await(request(change -> change.setProvideTopic(TopicNames.CONSUMER_OFFSETS)));
     }
+
+    void provideTransactionState() {
+        await(request(change -> change.setProvideTopic(TopicNames.TRANSACTION_STATE)));
+    }
 }

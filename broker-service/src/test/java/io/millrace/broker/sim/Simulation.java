@@ -9,6 +9,7 @@ import io.millrace.v1.TopicSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -40,14 +41,23 @@ final class Simulation {
 
     /** Returns the number of records that were committed, or throws an error that says how to replay the run. */
     static long run(long seed, Trace trace) {
+        return run(seed, trace, "SimulationTest", Simulation::runLogs);
+    }
+
+    /** As {@link #run}, with a {@link Bank} for its work. */
+    static long runBank(long seed, Trace trace) {
+        return run(seed, trace, "BankSimulationTest", Simulation::runTransfers);
+    }
+
+    private static long run(long seed, Trace trace, String test, ToLongFunction<Simulation> work) {
         World world = World.withDelays(seed, trace);
         Runnable releaseLog = trace.captureLog(world.time);
         try {
-            return new Simulation(world).run();
+            return work.applyAsLong(new Simulation(world));
         } catch (AssertionError | RuntimeException failure) {
             throw new AssertionError(
                     "seed " + seed + ": " + failure.getMessage() + "\nReplay it, with a trace of events or messages:\n"
-                            + "  mvn test -pl broker-service -am -Dtest=SimulationTest -Dmillrace.seed=" + seed
+                            + "  mvn test -pl broker-service -am -Dtest=" + test + " -Dmillrace.seed=" + seed
                             + " -Dmillrace.trace=events",
                     failure);
         } finally {
@@ -55,7 +65,7 @@ final class Simulation {
         }
     }
 
-    private long run() {
+    private long runLogs() {
         cluster.start();
         int topics = world.oneIn(3) ? 2 : 1;
         for (int topic = 0; topic < topics; topic++) {
@@ -64,11 +74,43 @@ final class Simulation {
         if (world.oneIn(5) || Boolean.getBoolean("millrace.groups")) {
             addGroup();
         }
+        return endure(chooseMix(!coldReaders.isEmpty()));
+    }
+
+    private long runTransfers() {
+        cluster.start();
+        boolean tiered = false;
+        for (String topic : List.of(Bank.INBOX, Bank.LEDGER, Bank.OUTBOX)) {
+            TopicSpec.Builder spec = chooseSpec().toBuilder().clearRetention();
+            if (!topic.equals(Bank.OUTBOX)) {
+                spec.clearCleanup().clearCompaction();
+            }
+            tiered |= spec.getTiering().getEnabled();
+            cluster.createTopic(topic, spec.build());
+        }
+        cluster.provideOffsets();
+        cluster.provideTransactionState();
+        Bank bank = new Bank(world);
+        Auditor auditor = new Auditor(cluster, bank);
+        clients.add(auditor);
+        for (int i = random.nextInt(2); i >= 0; i--) {
+            clients.add(new NamedWriter(cluster, bank, "outbox" + i));
+        }
+        for (int i = random.nextInt(3); i >= 0; i--) {
+            clients.add(new TellerPod(cluster, bank, "teller" + i));
+        }
+        // The books need every record.
+        long records = endure(chooseMix(tiered).stream()
+                .map(fault -> fault == Fault.DELETE_RECORDS ? Fault.KILL : fault)
+                .toList());
+        auditor.finish(clients);
+        return records;
+    }
+
+    private long endure(List<Fault> mix) {
         cluster.awaitMetadata();
         trickle();
-
         Faults faults = new Faults(cluster);
-        List<Fault> mix = chooseMix();
         long longestGapMs = world.spread(1_000, 15_000);
         for (int i = 0; i < FAULTS; i++) {
             // Most bugs need a write that is under way when the fault strikes, or that comes just after.
@@ -160,12 +202,12 @@ final class Simulation {
     }
 
     /** A few kinds of fault, often, find more than all kinds seldom. */
-    private List<Fault> chooseMix() {
+    private List<Fault> chooseMix(boolean tiered) {
         List<Fault> always = Stream.of(System.getProperty("millrace.faults", "").split(","))
                 .filter(name -> !name.isEmpty())
                 .map(Fault::valueOf)
                 .toList();
-        Stream<Fault> ofStore = coldReaders.isEmpty()
+        Stream<Fault> ofStore = !tiered
                 ? Stream.empty()
                 : Stream.generate(() -> world.anyOf(StoreFaults.ALL)).limit(random.nextInt(4));
         return Stream.concat(

@@ -18,16 +18,20 @@ import org.junit.jupiter.params.provider.ValueSource;
  * cluster a consumer group.
  */
 class SimulationTest {
-    static LongStream seeds() {
+    static LongStream all() {
+        return seeds(400);
+    }
+
+    static LongStream seeds(long unlessSet) {
         Long only = Long.getLong("millrace.seed");
         long first = Long.getLong("millrace.firstSeed", 0);
         return only != null
                 ? LongStream.of(only)
-                : LongStream.range(first, first + Long.getLong("millrace.seeds", 400));
+                : LongStream.range(first, first + Long.getLong("millrace.seeds", unlessSet));
     }
 
     @ParameterizedTest(name = "seed {0}")
-    @MethodSource("seeds")
+    @MethodSource("all")
     void aClusterStaysSafeUnderFaultsAndRecoversUnaided(long seed) {
         assertThat(Simulation.run(seed, Trace.fromProperty())).isPositive();
     }

@@ -1,0 +1,320 @@
+package io.millrace.broker.sim;
+
+import static io.millrace.api.TransactionAction.ABORT;
+import static io.millrace.api.TransactionAction.GIVE_UP;
+import static io.millrace.api.TransactionAction.RETRY;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.internal.v1.GroupCall;
+import io.millrace.internal.v1.Participants;
+import io.millrace.v1.ErrorReason;
+import io.millrace.v1.FetchOffsetsRequest;
+import io.millrace.v1.FetchOffsetsResponse;
+import io.millrace.v1.ListTransactionsRequest;
+import io.millrace.v1.LogPosition;
+import io.millrace.v1.Position;
+import io.millrace.v1.ProduceRequest;
+import io.millrace.v1.ResetTarget;
+import io.millrace.v1.Transaction;
+import io.millrace.v1.TransactionState;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** What ends a transaction, and what its writer is told. */
+class TransactionTest extends TransactionScenario {
+    @Timings
+    void readersGetWhatIsCommittedAndWaitForWhatIsOpen(long seed) {
+        start(seed, 3);
+        Transaction first = init();
+        put(first, 0, "kept");
+        put(first, 1, "kept too");
+        Transaction second = commit(first);
+        put(second, 0, "dropped");
+        Transaction third = abort(second);
+        put(third, 0, "open");
+        produce("t", 0, "behind");
+
+        assertCommitted("kept", "kept too");
+        commit(third);
+        assertCommitted("kept", "kept too", "open", "behind");
+    }
+
+    @Timings
+    void aHeldUpCommitOrWriteDoesNothingToTheNextTransaction(long seed) {
+        start(seed, 2);
+        Transaction first = init();
+        put(first, 0, "first");
+        Transaction second = commit(first);
+        put(second, 0, "second");
+
+        assertThat(commit(first)).isEqualTo(second);
+        assertAdvised(ErrorReason.ERROR_REASON_TRANSACTION_CLOSED, ABORT, null, () -> put(first, 1, "late"));
+
+        assertThat(state()).isEqualTo(TransactionState.TRANSACTION_STATE_OPEN);
+        assertCommitted("first");
+        abort(second);
+        assertCommitted("first");
+    }
+
+    @Timings
+    void aNewInstanceAbortsAndFencesTheOldWhichStillLearnsItsOutcomes(long seed) {
+        start(seed, 1);
+        Transaction committed = init();
+        put(committed, 0, "before");
+        Transaction open = commit(committed);
+        put(open, 0, "zombie");
+
+        Transaction fresh = init();
+
+        assertAdvised(ErrorReason.ERROR_REASON_PRODUCER_FENCED, GIVE_UP, "aborted", () -> commit(open));
+        assertAdvised(ErrorReason.ERROR_REASON_PRODUCER_FENCED, GIVE_UP, null, () -> abort(open));
+        assertAdvised(ErrorReason.ERROR_REASON_PRODUCER_FENCED, GIVE_UP, null, () -> put(open, 0, "more"));
+        assertThat(commit(committed)).isEqualTo(open).isNotEqualTo(fresh);
+        assertAdvised(ErrorReason.ERROR_REASON_TRANSACTION_COMMITTED, GIVE_UP, null, () -> abort(committed));
+        put(fresh, 0, "after");
+        commit(fresh);
+        assertCommitted("before", "after");
+    }
+
+    @Test
+    void anOutcomeThatIsForgottenIsNotCalledAFailure() {
+        start(1, 1);
+        Transaction old = init();
+        Transaction latest = old;
+        for (int i = 0; i < 17; i++) {
+            latest = commit(latest);
+        }
+
+        assertAdvised(ErrorReason.ERROR_REASON_OUTCOME_FORGOTTEN, GIVE_UP, "unknown", () -> commit(old));
+    }
+
+    @Timings
+    void aCommitWithoutACoordinatorHasAnUnknownOutcomeUntilItIsRepeated(long seed) {
+        start(seed, 1);
+        Transaction transaction = init();
+        put(transaction, 0, "value");
+        BrokerHost alone = nameCoordinator();
+        isolate(alone);
+
+        assertAdvised(
+                ErrorReason.ERROR_REASON_COORDINATOR_UNAVAILABLE,
+                RETRY,
+                "unknown",
+                () -> through(alone, broker -> broker.core.transactions().end(transaction, true, false)));
+
+        network.mendAll();
+        converge();
+        commit(transaction);
+        assertCommitted("value");
+    }
+
+    @Timings
+    void aProducerThatDiesWithOffsetsPendingIsAbortedAtItsTimeoutAndTheGroupResumes(long seed) {
+        start(seed, 1);
+        produce("t", 0, "input");
+        SimulatedConsume dying = idle(a, member("t"));
+        untilSent(dying, "input");
+        Transaction transaction = init(8_000);
+        addOffset(transaction, dying, 1);
+        put(transaction, 0, "output");
+
+        dying.die();
+        SimulatedConsume heir = idle(b, member("t"));
+
+        world.advance(5_000);
+        assertThat(heir.assignment().getPartitionsList()).isEmpty();
+        assertThat(fetch().getPendingList()).hasSize(1);
+        untilSent(heir, "input");
+        assertThat(fetch().getPendingList()).isEmpty();
+        assertAdvised(ErrorReason.ERROR_REASON_TRANSACTION_ABORTED, ABORT, "aborted", () -> commit(transaction));
+        Transaction next = abort(transaction);
+        put(next, 0, "again");
+        commit(next);
+        assertCommitted("input", "again");
+    }
+
+    @Timings
+    void aPartitionWithPendingOffsetsMovesOnlyOnceTheyAreCommitted(long seed) {
+        start(seed, 1);
+        produce("t", 0, "one", "two");
+        SimulatedConsume leaving = idle(a, member("t"));
+        untilSent(leaving, "one", "two");
+        Transaction transaction = init();
+        addOffset(transaction, leaving, 1);
+        leaving.die();
+        SimulatedConsume heir = idle(b, member("t"));
+        world.advance(3_000);
+
+        Transaction next = commit(transaction);
+
+        untilSent(heir, "two");
+        assertAdvised(ErrorReason.ERROR_REASON_MEMBER_FENCED, ABORT, null, () -> addOffset(next, leaving, 2));
+    }
+
+    @Timings
+    void theAckOfAnEarlierTransactionDoesNotTakeTheGroupBack(long seed) {
+        start(seed, 1);
+        produce("t", 0, "one", "two");
+        SimulatedConsume member = idle(a, member("t"));
+        untilSent(member, "one", "two");
+        Transaction transaction = init();
+        addOffset(transaction, member, 2);
+        commit(transaction);
+        until("the commit", () -> offsets().equals(List.of(2L)));
+
+        member.ack("t", 0, 1);
+        world.advance(2_000);
+
+        assertThat(offsets()).containsExactly(2L);
+    }
+
+    @Timings
+    void aResetOutlastsATransactionThatWasUnderWay(long seed) {
+        start(seed, 1);
+        produce("t", 0, "one", "two");
+        Transaction transaction = init();
+        addOffset(transaction, null, 2);
+
+        reset(ResetTarget.newBuilder().addTopics("t").setPosition(LogPosition.LOG_POSITION_EARLIEST));
+        commit(transaction);
+        init();
+
+        assertThat(offsets()).containsExactly(0L);
+    }
+
+    @Timings
+    void offsetsAndMarkersThatWereHeldUpDoNotTakeTheGroupBack(long seed) {
+        start(seed, 1);
+        Transaction first = init();
+        addOffset(first, null, 1);
+        Transaction second = commit(first);
+        addOffset(second, null, 2);
+        commit(second);
+        init();
+        GroupCall.Builder late = GroupCall.newBuilder().setGroup("g");
+        late.getCommitBuilder().setGroup("g").addOffsetsBuilder().setTopic("t").setOffset(1);
+        late.getWithinBuilder().setTransaction(first).setNumber(1);
+        GroupCall.Builder marker = GroupCall.newBuilder().setGroup("g");
+        marker.getMarkerBuilder().setProducerId(first.getProducerId()).setCommit(true).setNumber(1);
+
+        assertRefused(
+                ErrorReason.ERROR_REASON_TRANSACTION_CLOSED,
+                () -> ask(broker -> broker.core.groupCalls().ask(late)));
+        ask(broker -> broker.core.groupCalls().ask(marker));
+
+        assertThat(offsets()).containsExactly(2L);
+    }
+
+    @Timings
+    void offsetsThatNoMarkerWillEndAreDroppedOnceOverdue(long seed) {
+        start(seed, 1);
+        GroupCall.Builder orphan = GroupCall.newBuilder().setGroup("g");
+        orphan.getCommitBuilder().setGroup("g").addOffsetsBuilder().setTopic("t").setOffset(1);
+        orphan.getWithinBuilder().setTransaction(init()).setNumber(1);
+        ask(broker -> broker.core.groupCalls().ask(orphan));
+        assertThat(fetch().getPendingList()).hasSize(1);
+
+        until("no pending offset", () -> fetch().getPendingCount() == 0);
+
+        assertThat(offsets()).isEmpty();
+    }
+
+    @Timings
+    void recordsAndOffsetsTakeEffectTogetherWhenTheCoordinatorAndALeaderFailOver(long seed) {
+        start(seed, 3);
+        Transaction transaction = init();
+        put(transaction, 0, "zero");
+        put(transaction, 1, "one");
+        addOffset(transaction, null, 7);
+        List<BrokerHost> victims = Stream.of(nameCoordinator(), leader()).distinct().toList();
+
+        var _ = later(a, broker -> broker.core.transactions().end(transaction, true, false));
+        world.advance(world.delay(seed * 8));
+        victims.forEach(BrokerHost::kill);
+        world.advance(world.delay(5_000));
+        cluster.start();
+        converge();
+        init();
+
+        if (offsets().isEmpty()) {
+            assertAdvised(ErrorReason.ERROR_REASON_PRODUCER_FENCED, GIVE_UP, "aborted", () -> commit(transaction));
+            assertCommitted();
+        } else {
+            assertThat(offsets()).containsExactly(7L);
+            commit(transaction);
+            assertCommitted("zero", "one");
+        }
+    }
+
+    @Timings
+    void aCommitIsRefusedWhileAProduceOfItsTransactionIsNotWritten(long seed) {
+        start(seed, 2);
+        Transaction transaction = init();
+        put(transaction, 0, "debit");
+        ProduceRequest credit =
+                records("credit").setPartition(1).setTransaction(transaction).build();
+        // Its broker has reserved the sequences, and gets no further.
+        through(a, broker -> broker.core.produceRequests().prepare(credit, broker.door));
+
+        assertAdvised(ErrorReason.ERROR_REASON_TRANSACTION_ABORTED, ABORT, "aborted", () -> commit(transaction));
+
+        assertCommitted();
+    }
+
+    @Timings
+    void concurrentCallsThroughSeveralBrokersShareAPartition(long seed) {
+        start(seed, 1);
+        Transaction transaction = init();
+
+        List<CompletableFuture<List<Position>>> calls = Stream.of(a, b, c)
+                .map(host -> later(
+                        host,
+                        broker -> broker.produce(records("from " + host.id).setTransaction(transaction).build())))
+                .toList();
+        calls.forEach(cluster::await);
+        commit(transaction);
+
+        assertCommitted("from 0", "from 1", "from 2");
+    }
+
+    @Timings
+    void aDeletedTopicDoesNotHoldItsTransactionUp(long seed) {
+        start(seed, 1);
+        Transaction transaction = init();
+        put(transaction, 0, "value");
+        Participants.Builder gone = Participants.newBuilder();
+        gone.addPartitionsBuilder().setTopicId("purged");
+        ask(broker -> broker.core.transactions().enlist(transaction, gone.build()));
+
+        commit(transaction);
+
+        until("the end", () -> state() == TransactionState.TRANSACTION_STATE_COMMITTED);
+        assertCommitted("value");
+    }
+
+    @Test
+    void anOperatorAbortsOnlyWhatIsOpen() {
+        start(1, 1);
+        Transaction transaction = init();
+        put(transaction, 0, "stuck");
+        ListTransactionsRequest unfinished =
+                ListTransactionsRequest.newBuilder().setOnlyUnfinished(true).build();
+        world.advance(3_000);
+        assertThat(nameCoordinator().running().core.nameCoordinators().oldestMs()).isBetween(2_500L, 4_000L);
+        assertThat(ask(broker -> broker.core.transactions().list(unfinished)).getTransactionsList()).hasSize(1);
+
+        assertThat(ask(broker -> broker.core.transactions().expire(NAME)).getAborted()).isTrue();
+        assertThat(ask(broker -> broker.core.transactions().expire(NAME)).getAborted()).isFalse();
+
+        assertCommitted();
+        assertThat(nameCoordinator().running().core.nameCoordinators().oldestMs()).isZero();
+        assertThat(ask(broker -> broker.core.transactions().list(unfinished)).getTransactionsList()).isEmpty();
+    }
+
+    private FetchOffsetsResponse fetch() {
+        return call(groups ->
+                groups.fetch(FetchOffsetsRequest.newBuilder().setGroup("g").build()));
+    }
+}

@@ -40,6 +40,7 @@ final class Accumulator {
     private int flushes;
     private boolean closed;
     private @Nullable MillraceException refusal;
+    private @Nullable OpenTransaction transaction;
 
     Accumulator(ProducerOptions options, Runnable wakeSender) {
         this.options = options;
@@ -173,6 +174,7 @@ final class Accumulator {
         if (!batch.tryAppend(record, timestampMs, future, capacity)) {
             throw new IllegalStateException("a record does not fit the batch that was sized for it");
         }
+        batch.transaction = transaction;
         incompleteSerials.add(nextSerial++);
         memory.take(batch.memoryBytes());
         partition.open = batch;
@@ -209,6 +211,11 @@ final class Accumulator {
             flushes--;
             lock.unlock();
         }
+    }
+
+    /** Puts later records in this transaction. All earlier ones must have completed. */
+    void enter(OpenTransaction next) {
+        locked(() -> transaction = next);
     }
 
     /** Makes every later append fail, with the first reason that was given. */
@@ -267,6 +274,15 @@ final class Accumulator {
         return read(() -> {
             PendingBatch oldest = partition.oldest();
             return oldest == null ? Long.MAX_VALUE : oldest.createdAt;
+        });
+    }
+
+    /** Returns whether the partition's oldest batch was created by {@code time}, or its transaction has failed. */
+    boolean isOldestOverdue(PartitionBuffer partition, long time) {
+        return read(() -> {
+            PendingBatch oldest = partition.oldest();
+            return oldest != null
+                    && (oldest.createdAt <= time || (oldest.transaction != null && oldest.transaction.hasFailed()));
         });
     }
 

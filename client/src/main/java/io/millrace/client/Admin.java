@@ -77,6 +77,11 @@ public final class Admin {
         return new GroupAdmin(GroupServiceGrpc.newBlockingStub(stub.getChannel()), timeout);
     }
 
+    /** Returns the calls that inspect transactions and named producers, with this admin's timeout. */
+    public TransactionAdmin transactions() {
+        return new TransactionAdmin(stub.getChannel(), timeout);
+    }
+
     /**
      * Creates a topic and returns it with all its settings. Fields that {@code spec} leaves out get their defaults.
      *

@@ -13,7 +13,9 @@ import io.millrace.api.GrpcErrors;
 import io.millrace.api.MillraceException;
 import io.millrace.client.Calls.Repeat;
 import io.millrace.v1.AdminServiceGrpc;
+import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.GroupServiceGrpc;
+import io.millrace.v1.TransactionServiceGrpc;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
@@ -25,16 +27,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Lets a generated stub make its unary calls through {@link Calls}, so that they outlive the bootstrap broker. */
 final class AdminChannel extends Channel {
-    private static final Map<MethodDescriptor<?, ?>, Repeat> REPEATABLE = Map.of(
-            AdminServiceGrpc.getListTopicsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            AdminServiceGrpc.getDescribeTopicMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            AdminServiceGrpc.getDescribeClusterMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            AdminServiceGrpc.getApplyTopicMethod(), Repeat.AFTER_FAILURE,
-            GroupServiceGrpc.getListGroupsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            GroupServiceGrpc.getDescribeGroupMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            GroupServiceGrpc.getFetchOffsetsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE,
-            GroupServiceGrpc.getApplyGroupMethod(), Repeat.AFTER_FAILURE,
-            GroupServiceGrpc.getPauseGroupMethod(), Repeat.AFTER_FAILURE);
+    private static final Map<MethodDescriptor<?, ?>, Repeat> REPEATABLE = Map.ofEntries(
+            Map.entry(AdminServiceGrpc.getListTopicsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(AdminServiceGrpc.getDescribeTopicMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(AdminServiceGrpc.getDescribeClusterMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(AdminServiceGrpc.getApplyTopicMethod(), Repeat.AFTER_FAILURE),
+            Map.entry(GroupServiceGrpc.getListGroupsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(GroupServiceGrpc.getDescribeGroupMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(GroupServiceGrpc.getFetchOffsetsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(GroupServiceGrpc.getApplyGroupMethod(), Repeat.AFTER_FAILURE),
+            Map.entry(GroupServiceGrpc.getPauseGroupMethod(), Repeat.AFTER_FAILURE),
+            Map.entry(TransactionServiceGrpc.getListTransactionsMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(TransactionServiceGrpc.getDescribeTransactionMethod(), Repeat.AFTER_FAILURE_OR_SILENCE),
+            Map.entry(BrokerServiceGrpc.getDescribeProducerMethod(), Repeat.AFTER_FAILURE_OR_SILENCE));
 
     private final Calls calls;
 

@@ -2,6 +2,7 @@ package io.millrace.client;
 
 import io.millrace.api.MillraceException;
 import io.millrace.v1.ErrorReason;
+import java.util.concurrent.TimeUnit;
 
 /** The pause before a retry: 10 ms after the first failure, growing to a second unless told otherwise. */
 final class Backoff {
@@ -48,6 +49,15 @@ final class Backoff {
 
     boolean isOver(long now) {
         return now >= retryAt;
+    }
+
+    /** Waits until the pause is over. */
+    void sleep() {
+        try {
+            TimeUnit.NANOSECONDS.sleep(retryAt - Nanos.now());
+        } catch (InterruptedException e) {
+            throw Failures.interrupted(e);
+        }
     }
 
     long retryAt() {

@@ -20,6 +20,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiPredicate;
+import java.util.function.LongFunction;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Makes unary calls on whichever broker answers. Their futures fail only with a {@link MillraceException}. */
@@ -82,24 +84,34 @@ final class Calls {
 
     /** Waits for offsets, through an election if need be. */
     ListOffsetsResponse listOffsets(ListOffsetsRequest request) {
+        return persist(
+                timeout -> ask(BrokerServiceGrpc.getListOffsetsMethod(), request, timeout),
+                failure -> failure.reason() == ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
+                Math.min(timeoutNanos, ELECTION_NANOS));
+    }
+
+    /** Makes a call that is harmless however often it runs, until it has a lasting answer or the call timeout ends. */
+    <Q, R> R insist(MethodDescriptor<Q, R> method, Q request) {
+        return persist(timeout -> ask(method, request, timeout), Failures::isTransient, timeoutNanos);
+    }
+
+    /** Waits for attempts, each given what is left of the call timeout. None starts after {@code patienceNanos}. */
+    <R> R persist(
+            LongFunction<CompletableFuture<R>> attempt, Predicate<MillraceException> passes, long patienceNanos) {
         long start = Nanos.now();
         Backoff backoff = new Backoff();
         while (true) {
             try {
-                return await(
-                        ask(BrokerServiceGrpc.getListOffsetsMethod(), request, start + timeoutNanos - Nanos.now()));
+                return await(attempt.apply(start + timeoutNanos - Nanos.now()));
             } catch (MillraceException e) {
                 backoff.failed(Nanos.now());
-                if (e.reason() != ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE
-                        || backoff.retryAt() >= start + Math.min(timeoutNanos, ELECTION_NANOS)) {
+                if (Thread.currentThread().isInterrupted()
+                        || !passes.test(e)
+                        || backoff.retryAt() >= start + patienceNanos) {
                     throw e;
                 }
             }
-            try {
-                TimeUnit.NANOSECONDS.sleep(backoff.retryAt() - Nanos.now());
-            } catch (InterruptedException e) {
-                throw Failures.interrupted(e);
-            }
+            backoff.sleep();
         }
     }
 

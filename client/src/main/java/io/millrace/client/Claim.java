@@ -79,7 +79,7 @@ final class Claim {
     /** Returns false if that changes nothing. Without metadata, a record counts only once. */
     boolean acknowledge(ConsumerRecord record, @Nullable String metadata) {
         long next = record.offset() + 1;
-        if (ended || !reading.equals(record.source) || next < done || (next == done && metadata == null)) {
+        if (!holds(record) || next < done || (next == done && metadata == null)) {
             return false;
         }
         done = next;
@@ -90,6 +90,30 @@ final class Claim {
         }
         passEmptyOffsets();
         return true;
+    }
+
+    /** Notes that a transaction has committed the offset after this record, so that no Ack is needed. */
+    void storedByTransaction(ConsumerRecord record) {
+        long next = record.offset() + 1;
+        if (holds(record) && next > wanted.offset()) {
+            done = next;
+            want(next, record.leaderEpoch, "");
+            sent = wanted;
+            stored = wanted;
+            passEmptyOffsets();
+        }
+    }
+
+    /** Returns whether the partition has been neither lost nor reset since the record came. */
+    boolean holds(ConsumerRecord record) {
+        return !ended && reading.equals(record.source);
+    }
+
+    /** Starts again at the first record that was handed out and is not done, if there is one. */
+    void rewind() {
+        if (handedOut > done) {
+            reading = startAtWanted();
+        }
     }
 
     /** Is called when no record that was read waits to be handed out. */

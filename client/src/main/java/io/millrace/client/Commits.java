@@ -2,6 +2,7 @@ package io.millrace.client;
 
 import io.millrace.api.MillraceException;
 import io.millrace.client.CommitException.Outcome;
+import io.millrace.v1.CommitOffsetsRequest;
 import io.millrace.v1.CommittedOffset;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.GroupServiceGrpc;
@@ -71,6 +72,45 @@ final class Commits {
         marks.forEach((claim, mark) -> await(claim, mark, deadline));
         if (refusal != null) {
             throw refusal;
+        }
+    }
+
+    /**
+     * Returns the offsets after these records, at most one of each partition, for a transaction.
+     *
+     * @throws CommitException if a partition was lost or reset since its record came
+     */
+    CommitOffsetsRequest offsetsAfter(Collection<ConsumerRecord> records) {
+        CommitOffsetsRequest.Builder request = CommitOffsetsRequest.newBuilder().setGroup(group);
+        synchronized (claims) {
+            for (ConsumerRecord record : records) {
+                Claim claim = claimOf(record);
+                if (!claim.holds(record)) {
+                    throw lost(claim, Outcome.NOT_STORED);
+                }
+                CommittedOffset.Builder offset = request.addOffsetsBuilder()
+                        .setTopic(claim.assigned.getTopic())
+                        .setTopicId(claim.assigned.getTopicId())
+                        .setPartition(claim.assigned.getPartition())
+                        .setOffset(record.offset() + 1);
+                if (record.leaderEpoch >= 0) {
+                    offset.setLeaderEpoch(record.leaderEpoch);
+                }
+            }
+            return request.setMemberId(membership.latest().getMemberId())
+                    .setMemberEpoch(membership.latest().getMemberEpoch())
+                    .build();
+        }
+    }
+
+    void storedByTransaction(Collection<ConsumerRecord> records) {
+        synchronized (claims) {
+            membership.activeUntil(Nanos.now());
+            for (ConsumerRecord record : records) {
+                Claim claim = claimOf(record);
+                claim.storedByTransaction(record);
+                claims.changed(claim);
+            }
         }
     }
 

@@ -79,7 +79,9 @@ final class Failures {
     /** Returns whether the same request may succeed after a pause. */
     static boolean isTransient(MillraceException failure) {
         return switch (failure.code()) {
-            case UNAVAILABLE, RESOURCE_EXHAUSTED, ABORTED, DEADLINE_EXCEEDED -> true;
+            case UNAVAILABLE, DEADLINE_EXCEEDED -> true;
+            case RESOURCE_EXHAUSTED -> failure.reason() != ErrorReason.ERROR_REASON_PRODUCER_LIMIT;
+            case ABORTED -> failure.reason() == ErrorReason.ERROR_REASON_UNSPECIFIED;
             // These are how gRPC reports a stream or a connection that was cut.
             case CANCELLED, INTERNAL, UNKNOWN -> failure.reason() == ErrorReason.ERROR_REASON_UNSPECIFIED;
             default -> false;

@@ -16,6 +16,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /**
  * A member of a consumer group, which reads its share of the partitions from their leaders. Each record comes at least
@@ -38,7 +39,7 @@ public final class GroupConsumer implements AutoCloseable {
     private final Semaphore wakeUps = new Semaphore(0);
     private final ReentrantLock polling = new ReentrantLock();
     private final Membership membership;
-    private final Commits commits;
+    final Commits commits;
     private final GroupFeed feed;
 
     private volatile boolean closed;
@@ -165,6 +166,32 @@ public final class GroupConsumer implements AutoCloseable {
         wake();
         if (!polling.isHeldByCurrentThread()) {
             leave();
+        }
+    }
+
+    /** Hands over each poll's records, until the consumer is closed or {@code work} returns false. Closing waits. */
+    void serve(Duration pollTimeout, Predicate<List<ConsumerRecord>> work) {
+        enter();
+        try {
+            List<ConsumerRecord> records = new ArrayList<>();
+            do {
+                records.clear();
+                take(records, maxPollRecords, Nanos.now() + Nanos.of(pollTimeout));
+            } while (work.test(records) && !closed);
+        } finally {
+            exit();
+        }
+    }
+
+    /** Makes the records that are not done come again. */
+    void rewind() {
+        feed.rewindAtNextStep();
+    }
+
+    /** Goes on from the group's offsets, whatever a transaction in doubt makes of them. */
+    void rejoin() {
+        synchronized (membership.claims) {
+            membership.rejoin();
         }
     }
 

@@ -29,6 +29,7 @@ final class GroupFeed {
     private final Set<Claim> draining = new LinkedHashSet<>();
 
     private long seenVersion;
+    private boolean rewindIsDue;
 
     GroupFeed(Membership membership, GroupFetcher fetcher, PartitionListener listener) {
         this.membership = membership;
@@ -42,6 +43,9 @@ final class GroupFeed {
         boolean isCurrent;
         synchronized (claims) {
             long now = Nanos.now();
+            if (rewindIsDue) {
+                rewind();
+            }
             isCurrent = seenVersion == claims.version();
             if (isCurrent) {
                 membership.polled(now);
@@ -73,10 +77,27 @@ final class GroupFeed {
         fetcher.ready.addFirst(record);
     }
 
+    /** Makes all that is handed out and not done come again. Any thread may call it. */
+    void rewindAtNextStep() {
+        synchronized (claims) {
+            rewindIsDue = true;
+        }
+    }
+
     /** Stops fetching, and tells the listener that all partitions go. */
     void close() {
         fetcher.follow(List.of());
         catchUp(true);
+    }
+
+    private void rewind() {
+        rewindIsDue = false;
+        for (Claim claim : claims.all()) {
+            claim.rewind();
+            claims.changed(claim);
+        }
+        // Catching up makes the fetcher follow the new positions.
+        seenVersion = -1;
     }
 
     private long fetch() {

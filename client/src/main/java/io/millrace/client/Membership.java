@@ -121,6 +121,12 @@ final class Membership {
         return obstacle;
     }
 
+    /** Gives all partitions back, so that reading goes on from wherever the group stands. */
+    void rejoin() {
+        leaving |= stream != null;
+        claims.notifyAll();
+    }
+
     void sendAcksNow() {
         ackAt = 0;
         claims.notifyAll();

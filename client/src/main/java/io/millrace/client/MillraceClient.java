@@ -29,6 +29,7 @@ public final class MillraceClient implements AutoCloseable {
     private final Set<Producer> producers = new HashSet<>();
     private final Set<Reader> readers = new HashSet<>();
     private final Set<GroupConsumer> consumers = new HashSet<>();
+    private final Set<TransactionalProducer> transactional = new HashSet<>();
     private boolean closed;
 
     private MillraceClient(Builder builder) {
@@ -63,9 +64,43 @@ public final class MillraceClient implements AutoCloseable {
     /** Starts a producer. */
     public synchronized Producer producer(ProducerOptions options) {
         checkOpen();
-        Producer producer = new Producer(calls, options, this::forget);
+        Producer producer = new Producer(calls, options, false, this::forget);
         producers.add(producer);
         return producer;
+    }
+
+    /** Starts a transactional producer with the default options, whose transactions time out after a minute. */
+    public TransactionalProducer transactionalProducer(String name) {
+        return transactionalProducer(
+                name, Duration.ofMinutes(1), ProducerOptions.builder().build());
+    }
+
+    /**
+     * Starts a transactional producer. Earlier ones of the same name are fenced, and their open transaction is aborted.
+     *
+     * @param name 1 to 255 bytes, without control characters. Keep it across restarts
+     * @param timeout how long after its first write a transaction is aborted: 100 ms to 15 minutes
+     * @param options with {@code ACKS_ALL}, and without {@code stopOnFailure}
+     * @throws MillraceException with {@code INVALID_NAME}, {@code INVALID_FIELD} or {@code PRODUCER_LIMIT}, or if no
+     *     coordinator answers within the call timeout
+     */
+    public TransactionalProducer transactionalProducer(String name, Duration timeout, ProducerOptions options) {
+        checkOpen();
+        TransactionalProducer producer = new TransactionalProducer(calls, name, timeout, options, this::forget);
+        synchronized (this) {
+            if (!closed) {
+                transactional.add(producer);
+                return producer;
+            }
+        }
+        producer.close();
+        throw closedFailure();
+    }
+
+    /** Returns a producer whose calls are safe to repeat, also after a restart. It holds nothing to close. */
+    public NamedProducer namedProducer(String name) {
+        checkOpen();
+        return new NamedProducer(calls, name);
     }
 
     /** Opens a reader of all of a topic's partitions, from their earliest records. */
@@ -135,17 +170,20 @@ public final class MillraceClient implements AutoCloseable {
         List<Producer> openProducers;
         List<Reader> openReaders;
         List<GroupConsumer> openConsumers;
+        List<TransactionalProducer> openTransactional;
         synchronized (this) {
             closed = true;
             openProducers = List.copyOf(producers);
             openReaders = List.copyOf(readers);
             openConsumers = List.copyOf(consumers);
+            openTransactional = List.copyOf(transactional);
         }
         try {
             // First, since their handlers may still be sending.
             openConsumers.forEach(GroupConsumer::close);
         } finally {
             openReaders.forEach(Reader::close);
+            openTransactional.forEach(TransactionalProducer::close);
             openProducers.forEach(Producer::close);
             calls.brokers().close();
         }
@@ -161,6 +199,10 @@ public final class MillraceClient implements AutoCloseable {
 
     private synchronized void forget(Producer producer) {
         producers.remove(producer);
+    }
+
+    private synchronized void forget(TransactionalProducer producer) {
+        transactional.remove(producer);
     }
 
     private synchronized void forget(Reader reader) {

@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A batch that is given up leaves a gap in the sequences. A new epoch gets past it, and fences any attempt still on
  * its way. A batch in doubt never moves to the new epoch, where the broker would not recognise it as a duplicate.
+ *
+ * <p>In a transaction the id and epoch are the transaction's and never change, so one batch that is given up fails all.
  */
 final class PartitionSequencer {
     /** What a sequencer needs from its surroundings. */
@@ -81,6 +83,7 @@ final class PartitionSequencer {
     private Gap gap = Gap.NONE;
     private @Nullable MillraceException obstacle;
     private @Nullable MillraceException stoppedBy;
+    private @Nullable OpenTransaction transaction;
 
     PartitionSequencer(ProducerOptions options, Host host) {
         this.options = options;
@@ -120,6 +123,14 @@ final class PartitionSequencer {
 
     /** Takes over a batch that is newer than all the others. */
     void add(PendingBatch batch) {
+        OpenTransaction its = batch.transaction;
+        if (its != null && !its.equals(transaction)) {
+            transaction = its;
+            producerId = its.id.getProducerId();
+            epoch = (short) its.id.getProducerEpoch();
+            nextSequence = 0;
+            needsProducerId = false;
+        }
         window.add(new Slot(batch));
         advance();
     }
@@ -163,13 +174,20 @@ final class PartitionSequencer {
             retry(slot, skipped.error());
         } else if (result instanceof AttemptResult.Unknown unknown) {
             slot.inDoubt = true;
-            retryAfterPause(slot, unknown.error(), now);
+            if (transaction != null && !Failures.isTransient(unknown.error())) {
+                refused(slot, unknown.error(), now);
+            } else {
+                retryAfterPause(slot, unknown.error(), now);
+            }
         }
         advance();
     }
 
     /** Gives up the batches whose delivery timeout has passed; {@code outage} is why nothing can be sent, if so. */
     void expire(long now, @Nullable MillraceException outage) {
+        if (transaction != null) {
+            advance();
+        }
         while (!window.isEmpty() && now >= window.getFirst().batch.createdAt + options.deliveryTimeoutNanos) {
             String message =
                     "not acknowledged within the delivery timeout of " + Nanos.format(options.deliveryTimeoutNanos);
@@ -229,7 +247,7 @@ final class PartitionSequencer {
             obstacle = null;
             backoff.succeeded();
         }
-        if (epoch >= WORN_EPOCH && window.size() == 1 && gap == Gap.NONE) {
+        if (transaction == null && epoch >= WORN_EPOCH && window.size() == 1 && gap == Gap.NONE) {
             needsProducerId = true;
             nextSequence = 0;
         }
@@ -243,7 +261,7 @@ final class PartitionSequencer {
             retryAfterPause(slot, error, now);
         } else if (!isOldest) {
             retry(slot, error);
-        } else if (isAboutNumbers) {
+        } else if (isAboutNumbers && transaction == null) {
             gap = Gap.CERTAIN;
             retryAfterPause(slot, error, now);
         } else {
@@ -271,7 +289,9 @@ final class PartitionSequencer {
             inFlight--;
         }
         slot.failure = new DeliveryException(slot.inDoubt ? Outcome.UNKNOWN : Outcome.NOT_WRITTEN, error);
-        if (slot.numbered && options.acks != Acks.ACKS_NONE && gap != Gap.CERTAIN) {
+        if (transaction != null) {
+            transaction.fail(error);
+        } else if (slot.numbered && options.acks != Acks.ACKS_NONE && gap != Gap.CERTAIN) {
             gap = slot.inDoubt ? Gap.POSSIBLE : Gap.CERTAIN;
         }
         if (options.stopOnFailure && stoppedBy == null) {
@@ -293,6 +313,12 @@ final class PartitionSequencer {
     }
 
     private void advance() {
+        MillraceException doom = transaction == null ? null : transaction.failure();
+        if (doom != null && !window.isEmpty()) {
+            giveUpAll(Failures.prefixed("the record's transaction has failed: ", doom));
+            recovering = false;
+            obstacle = null;
+        }
         if (inFlight == 0) {
             if (stoppedBy == null && (gap == Gap.CERTAIN || (gap == Gap.POSSIBLE && !hasBatchInDoubt()))) {
                 startNewEpoch();

@@ -26,6 +26,10 @@ final class PendingBatch {
 
     final long createdAt;
 
+    /** The transaction that its records belong to, if any. */
+    @Nullable
+    OpenTransaction transaction;
+
     private final BatchBuilder builder;
     private CompletableFuture<RecordPosition>[] futures;
     private long[] timestamps;
@@ -78,6 +82,9 @@ final class PendingBatch {
     void number(long producerId, short epoch, int baseSequence) {
         if (built == null) {
             built = builder.build(producerId, epoch, baseSequence);
+            if (transaction != null) {
+                built.stampTransaction(producerId, epoch, baseSequence);
+            }
         } else {
             built.stampProducer(producerId, epoch, baseSequence);
         }

@@ -29,14 +29,14 @@ public final class Producer implements AutoCloseable {
     private final Callbacks callbacks;
     private final Sender sender;
 
-    Producer(Calls calls, ProducerOptions options, Consumer<Producer> onClosed) {
+    Producer(Calls calls, ProducerOptions options, boolean isTransactional, Consumer<Producer> onClosed) {
         String name = "millrace-producer-" + STARTED.incrementAndGet();
         Semaphore wakeUps = new Semaphore(0);
         this.options = options;
         this.accumulator = new Accumulator(options, wakeUps::release);
         this.routes = new TopicRoutes(calls, accumulator, options);
         this.callbacks = new Callbacks(accumulator, name + "-callbacks", () -> onClosed.accept(this));
-        this.sender = new Sender(calls, options, accumulator, routes, callbacks, wakeUps);
+        this.sender = new Sender(calls, options, isTransactional, accumulator, routes, callbacks, wakeUps);
         Thread senderThread = new Thread(sender, name + "-sender");
         senderThread.setDaemon(true);
         senderThread.start();
@@ -77,9 +77,7 @@ public final class Producer implements AutoCloseable {
      * @throws MillraceException with the code {@code CANCELLED} if the thread is interrupted
      */
     public void flush() {
-        if (callbacks.isCurrentThread()) {
-            throw RecordFuture.deadlock();
-        }
+        refuseCallback();
         accumulator.flush();
     }
 
@@ -108,6 +106,17 @@ public final class Producer implements AutoCloseable {
         }
         if (interrupted) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    void enter(OpenTransaction transaction) {
+        accumulator.enter(transaction);
+    }
+
+    /** Throws on the thread that completes this producer's futures. */
+    void refuseCallback() {
+        if (callbacks.isCurrentThread()) {
+            throw RecordFuture.deadlock();
         }
     }
 

@@ -2,10 +2,12 @@ package io.millrace.client;
 
 import io.millrace.api.ByteStrings;
 import io.millrace.api.MillraceException;
+import io.millrace.batch.AbortedBatches;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchResponse;
+import io.millrace.v1.Isolation;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,17 +22,21 @@ final class ResponseDecoder {
     private final String topic;
     private final FetchResponse response;
     private final ByteBuffer batches;
+    private final AbortedBatches aborted;
     private @Nullable RecordCursor cursor;
     private long batchNextOffset;
     private int batchEpoch;
     private boolean done;
 
-    ResponseDecoder(ReadPositions positions, FetchResponse response) {
+    ResponseDecoder(ReadPositions positions, FetchResponse response, Isolation isolation) {
         this.topic = positions.topic;
         this.partition = positions.get(response.getPartition());
         this.response = response;
         this.batches = ByteStrings.unwrap(response.getBatches());
-        partition.highWatermark = response.getHighWatermark();
+        this.aborted = new AbortedBatches(response.getAbortedList());
+        partition.highWatermark = isolation == Isolation.ISOLATION_READ_UNCOMMITTED
+                ? response.getHighWatermark()
+                : response.getLastStableOffset();
     }
 
     boolean isDone() {
@@ -73,7 +79,7 @@ final class ResponseDecoder {
         }
         batchNextOffset = batch.nextOffset();
         batchEpoch = batch.leaderEpoch();
-        if (batch.isControl()) {
+        if (batch.isControl() || aborted.contains(batch)) {
             partition.advance(batchNextOffset, batchEpoch);
         } else {
             cursor = batch.records();

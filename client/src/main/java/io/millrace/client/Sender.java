@@ -26,6 +26,7 @@ final class Sender implements Runnable {
     private static final int REQUEST_BYTES = 192 << 10;
 
     private final ProducerOptions options;
+    private final boolean isTransactional;
     private final Accumulator accumulator;
     private final TopicRoutes routes;
     private final Callbacks callbacks;
@@ -46,11 +47,13 @@ final class Sender implements Runnable {
     Sender(
             Calls calls,
             ProducerOptions options,
+            boolean isTransactional,
             Accumulator accumulator,
             TopicRoutes routes,
             Callbacks callbacks,
             Semaphore wakeUps) {
         this.options = options;
+        this.isTransactional = isTransactional;
         this.accumulator = accumulator;
         this.routes = routes;
         this.callbacks = callbacks;
@@ -111,7 +114,10 @@ final class Sender implements Runnable {
 
     /** Gives each lane one turn, for as long as its stream takes more. Those that miss it go first next time. */
     private boolean sendRound() {
-        long linger = options.lingerNanos == 0 || accumulator.isUrgent() ? 0 : options.lingerNanos;
+        // A transaction's records are of no use before its commit, which then sends all that is left in one round.
+        long wanted = isTransactional ? Math.max(options.lingerNanos, HOLD_NANOS) : options.lingerNanos;
+        long linger = wanted == 0 || accumulator.isUrgent() ? 0 : wanted;
+        long hold = isTransactional ? linger : Math.max(linger, HOLD_NANOS);
         Map<Destination, Request> requests = new HashMap<>();
         boolean sent = false;
         for (int turns = active.size(); turns > 0; turns--) {
@@ -121,7 +127,7 @@ final class Sender implements Runnable {
                 continue;
             }
             active.addLast(lane);
-            PendingBatch batch = lane.next(lane.stream.wasIdle() ? linger : Math.max(linger, HOLD_NANOS));
+            PendingBatch batch = lane.next(lane.stream.wasIdle() ? linger : hold);
             if (batch != null) {
                 sent = true;
                 Destination destination = new Destination(lane.stream, lane.buffer.topic);
@@ -230,7 +236,7 @@ final class Sender implements Runnable {
             sequencer.expire(now, outage);
             while (sequencer.isEmpty()
                     && (sequencer.isStopped()
-                            || accumulator.oldestCreatedAt(buffer) <= now - options.deliveryTimeoutNanos)) {
+                            || accumulator.isOldestOverdue(buffer, now - options.deliveryTimeoutNanos))) {
                 PendingBatch batch = accumulator.take(buffer, Long.MAX_VALUE);
                 if (batch == null) {
                     return;
@@ -294,6 +300,10 @@ final class Sender implements Runnable {
                     .setTopic(topic.name)
                     .setTopicId(topic.id)
                     .setAcks(options.acks);
+            OpenTransaction transaction = batches.get(0).transaction;
+            if (transaction != null) {
+                request.setTransaction(transaction.id);
+            }
             for (PendingBatch batch : batches) {
                 request.addBatches(PackedBatch.newBuilder()
                         .setPartition(batch.partition)

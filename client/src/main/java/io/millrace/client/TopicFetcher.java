@@ -2,6 +2,7 @@ package io.millrace.client;
 
 import io.millrace.api.MillraceException;
 import io.millrace.v1.FetchResponse;
+import io.millrace.v1.Isolation;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -13,12 +14,14 @@ final class TopicFetcher {
     final ReadPositions positions;
     final Prefetcher prefetcher;
 
+    private final Isolation isolation;
     private @Nullable ResponseDecoder decoder;
     /** A failure that waits for the next call, because this one had records to return. */
     private @Nullable MillraceException deferred;
 
     TopicFetcher(Calls calls, ReadPositions positions, ReaderOptions options, Runnable wake) {
         this.positions = positions;
+        this.isolation = options.isolation;
         this.prefetcher = new Prefetcher(calls, positions, options, wake);
     }
 
@@ -42,7 +45,7 @@ final class TopicFetcher {
                     if (response == null) {
                         return;
                     }
-                    decoder = new ResponseDecoder(positions, response);
+                    decoder = new ResponseDecoder(positions, response, isolation);
                 }
                 onMoved.accept(decoder.partition);
                 budget = decoder.decode(records, budget);

@@ -45,6 +45,7 @@ final class FakeBroker extends BrokerServiceGrpc.BrokerServiceImplBase implement
     final List<FakePartition> partitions = new CopyOnWriteArrayList<>();
     final List<FakeFetch> fetches = new CopyOnWriteArrayList<>();
     final FakeGroup group = new FakeGroup(this);
+    final FakeTransactions transactions = new FakeTransactions(this);
     final AtomicInteger producerIds = new AtomicInteger();
     final AtomicInteger produceStreams = new AtomicInteger();
 
@@ -74,6 +75,7 @@ final class FakeBroker extends BrokerServiceGrpc.BrokerServiceImplBase implement
                     .maxInboundMessageSize(Limits.MAX_MESSAGE_BYTES)
                     .addService(this)
                     .addService(group)
+                    .addService(transactions)
                     .build()
                     .start();
             port = server.getPort();
@@ -209,7 +211,7 @@ final class FakeBroker extends BrokerServiceGrpc.BrokerServiceImplBase implement
         return partition.end();
     }
 
-    private synchronized <T> void answer(StreamObserver<T> response, Supplier<T> value) {
+    synchronized <T> void answer(StreamObserver<T> response, Supplier<T> value) {
         if (frozen) {
             return;
         }

@@ -9,6 +9,7 @@ import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
+import io.millrace.v1.Isolation;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -68,6 +69,7 @@ final class FakeFetch {
                 .setPartition(cursor.getPartition())
                 .setTopicId(broker.topicId)
                 .setHighWatermark(partition.end())
+                .setLastStableOffset(partition.end())
                 .setNextOffset(offset);
         for (RecordBatch batch : partition.batches) {
             if (batch.nextOffset() > offset) {
@@ -77,6 +79,9 @@ final class FakeFetch {
                 }
                 response.setBatches(more).setNextOffset(batch.nextOffset()).setLeaderEpoch(batch.leaderEpoch());
             }
+        }
+        if (request.getIsolation() != Isolation.ISOLATION_READ_UNCOMMITTED) {
+            response.addAllAborted(partition.aborted);
         }
         nextOffsets.put(cursor.getPartition(), response.getNextOffset());
         responses.onNext(response.build());

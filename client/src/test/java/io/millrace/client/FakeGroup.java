@@ -35,8 +35,6 @@ final class FakeGroup extends GroupServiceGrpc.GroupServiceImplBase {
     final AtomicInteger pongs = new AtomicInteger();
     volatile Acks acks = Acks.CONFIRMED;
     volatile long leaseMs = 60_000;
-    volatile long sessionTimeoutMs = 60_000;
-    volatile boolean answersPings = true;
 
     private final FakeBroker broker;
     private StreamObserver<ConsumeResponse> member;
@@ -57,6 +55,12 @@ final class FakeGroup extends GroupServiceGrpc.GroupServiceImplBase {
 
     synchronized void cancelRevocation() {
         tell(assignment.addAllPartitions(assignment.getRevokingList()).clearRevoking());
+    }
+
+    /** Shortens the member's session, and answers none of its pings from now on. */
+    synchronized void fallSilent() {
+        tell(assignment.setSessionTimeoutMs(200));
+        member = null;
     }
 
     synchronized void dropRevoked() {
@@ -105,7 +109,7 @@ final class FakeGroup extends GroupServiceGrpc.GroupServiceImplBase {
         } else if (!from.equals(member)) {
             return;
         }
-        if (request.hasPing() && answersPings) {
+        if (request.hasPing()) {
             Pong.Builder pong = Pong.newBuilder().setId(request.getPing().getId());
             from.onNext(ConsumeResponse.newBuilder()
                     .setPong(pong.setLeaseMs(leaseMs))
@@ -123,7 +127,8 @@ final class FakeGroup extends GroupServiceGrpc.GroupServiceImplBase {
         epoch++;
         assignment = Assignment.newBuilder()
                 .setMemberId("member-" + epoch)
-                .setSessionTimeoutMs(sessionTimeoutMs)
+                .setSessionTimeoutMs(60_000)
+                .setMemberEpoch(epoch)
                 .setProcessingTimeoutMs(60_000)
                 .setOnOutOfRange(join.getOnOutOfRange());
         for (int partition = 0; partition < broker.partitions.size(); partition++) {

@@ -4,6 +4,7 @@ import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
+import io.millrace.v1.AbortedTransaction;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Position;
 import java.nio.ByteBuffer;
@@ -11,12 +12,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A log in memory that keeps the API's rules for idempotent batches. */
 final class FakePartition {
     static final int LEADER_EPOCH = 3;
 
     final List<RecordBatch> batches = new ArrayList<>();
+    final List<AbortedTransaction> aborted = new CopyOnWriteArrayList<>();
+
     private final int index;
     /** Each producer's batches in its latest epoch. */
     private final Map<Long, List<RecordBatch>> producers = new HashMap<>();

@@ -84,6 +84,9 @@ final class FakeProduce implements StreamObserver<ProduceStreamRequest> {
         if (fault == Fault.BUSY || fault == Fault.BREAK_BEFORE_APPEND) {
             throw new MillraceException(ErrorReason.ERROR_REASON_BROKER_BUSY, "busy");
         }
+        if (request.hasTransaction()) {
+            broker.transactions.checkOpen(request.getTransaction());
+        }
         Set<Integer> seen = new HashSet<>();
         for (PackedBatch batch : request.getBatchesList()) {
             if (!seen.add(batch.getPartition()) || request.getTopicId().isEmpty()) {

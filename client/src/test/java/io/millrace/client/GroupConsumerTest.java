@@ -160,14 +160,11 @@ class GroupConsumerTest {
     @Test
     void aSilentBrokerIsLeftAndThePreviousMemberNamed() {
         append(0, 2);
-        group.sessionTimeoutMs = 200;
         GroupConsumer consumer = join();
         List<ConsumerRecord> stale = consumer.poll(ENDLESS);
 
-        group.answersPings = false;
+        group.fallSilent();
         await().until(() -> group.joins.size() > 1);
-        group.sessionTimeoutMs = 60_000;
-        group.answersPings = true;
 
         assertThat(group.joins.get(1).getPreviousMemberId()).isEqualTo("member-1");
         assertThat(offsets(consumer.poll(ENDLESS))).containsExactly(0L, 1L);
@@ -198,6 +195,8 @@ class GroupConsumerTest {
     void aCommitThatIsNeverAnsweredIsUnknown() {
         append(0, 1);
         group.acks = FakeGroup.Acks.DROPPED;
+        // Loading gRPC must not count against the short timeout.
+        join().close();
         try (MillraceClient hasty = MillraceClient.builder(broker.address())
                 .callTimeout(Duration.ofSeconds(2))
                 .build()) {

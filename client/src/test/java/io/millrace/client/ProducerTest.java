@@ -183,6 +183,7 @@ class ProducerTest {
 
     @Test
     void aTimeoutNamesWhatWasInTheWay() {
+        connect();
         Producer producer =
                 client.producer(options.deliveryTimeout(Duration.ofSeconds(2)).build());
         broker.produceFaults = () -> Fault.DISK_FULL;
@@ -196,6 +197,7 @@ class ProducerTest {
 
     @Test
     void anUnansweredRecordTimesOutInDoubt() {
+        connect();
         Producer producer =
                 client.producer(options.deliveryTimeout(Duration.ofSeconds(2)).build());
         broker.produceFaults = () -> Fault.DROP_RESPONSE;
@@ -240,6 +242,7 @@ class ProducerTest {
 
     @Test
     void aFullBufferRefusesAndCloseFailsWhatIsLeft() {
+        connect();
         Producer producer = client.producer(
                 options.bufferBytes(100_000).maxBlock(Duration.ofSeconds(1)).build());
         producer.send(numbered(0, 4)).join();
@@ -303,5 +306,10 @@ class ProducerTest {
         client.close();
 
         assertThat(future).isCompleted();
+    }
+
+    /** Loading gRPC and connecting can take seconds on a busy machine, which must not count against a short timeout. */
+    private void connect() {
+        client.producer().send(numbered(0, 4)).join();
     }
 }

@@ -9,6 +9,7 @@ import io.millrace.cli.consume.ConsumeCommand;
 import io.millrace.cli.dump.DumpCommand;
 import io.millrace.cli.group.GroupCommand;
 import io.millrace.cli.produce.ProduceCommand;
+import io.millrace.cli.transaction.TransactionCommand;
 import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.Help;
@@ -16,8 +17,18 @@ import picocli.CommandLine.Help;
 /** Assembles the commands for picocli. */
 final class CommandTree {
     /** In the order of the help. */
-    private static final List<String> NAMES =
-            List.of("server", "apply", "topic", "produce", "consume", "group", "cluster", "dump", "completion", "help");
+    private static final List<String> NAMES = List.of(
+            "server",
+            "apply",
+            "topic",
+            "produce",
+            "consume",
+            "group",
+            "transaction",
+            "cluster",
+            "dump",
+            "completion",
+            "help");
 
     private CommandTree() {}
 
@@ -43,6 +54,7 @@ final class CommandTree {
             case "produce" -> new ProduceCommand();
             case "consume" -> new ConsumeCommand();
             case "group" -> new GroupCommand();
+            case "transaction" -> new TransactionCommand();
             case "cluster" -> new ClusterCommand();
             case "dump" -> new DumpCommand();
             case "completion" -> new CompletionCommand();

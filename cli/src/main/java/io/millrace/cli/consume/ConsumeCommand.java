@@ -1,5 +1,6 @@
 package io.millrace.cli.consume;
 
+import io.millrace.api.Text;
 import io.millrace.cli.command.Partitions;
 import io.millrace.cli.command.Subcommand;
 import io.millrace.cli.command.TimeoutOption;
@@ -16,10 +17,14 @@ import io.millrace.client.Reader;
 import io.millrace.client.ReaderOptions;
 import io.millrace.client.StartPosition;
 import io.millrace.v1.DescribeTopicResponse;
+import io.millrace.v1.Isolation;
+import io.millrace.v1.ListOffsetsRequest;
 import io.millrace.v1.LogPosition;
 import io.millrace.v1.PartitionDescription;
+import io.millrace.v1.PartitionOffsets;
 import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -85,6 +90,13 @@ public final class ConsumeCommand extends Subcommand {
             description = "Also print these, with tabs between: key,partition,offset,timestamp,headers.")
     List<TextPrinter.Field> fields = List.of();
 
+    @Option(
+            names = "--isolation",
+            paramLabel = "LEVEL",
+            description = "read-committed (the default), or read-uncommitted to print the records of open and aborted"
+                    + " transactions too.")
+    String isolation = "read-committed";
+
     @Mixin
     TimeoutOption timeout = new TimeoutOption();
 
@@ -103,7 +115,8 @@ public final class ConsumeCommand extends Subcommand {
     }
 
     private void readAlone(Window window, Instant now) {
-        ReaderOptions.Builder options = ReaderOptions.builder().from(start(now)).retryTimeout(timeout.value());
+        ReaderOptions.Builder options =
+                ReaderOptions.builder().from(start(now)).isolation(isolation()).retryTimeout(timeout.value());
         if (!partitions.isEmpty()) {
             options.partitions(partitions);
         }
@@ -114,7 +127,7 @@ public final class ConsumeCommand extends Subcommand {
                     window.endAt(reader.highWatermarks());
                 }
                 LineBuffer out = new LineBuffer(console());
-                new Follower(console(), reader, () -> client.listOffsets(topic), window).copyTo(printer(out), out);
+                new Follower(console(), reader, () -> offsets(client), window).copyTo(printer(out), out);
             }
         });
     }
@@ -131,6 +144,7 @@ public final class ConsumeCommand extends Subcommand {
         }
         ConsumerOptions.Builder options = ConsumerOptions.builder()
                 .clientId("millrace-consume")
+                .isolation(isolation())
                 .startFrom(fromLatest ? LogPosition.LOG_POSITION_LATEST : LogPosition.LOG_POSITION_EARLIEST)
                 .retryTimeout(timeout.value());
         boolean fromIsGiven = command().commandLine().getParseResult().hasMatchedOption("--from");
@@ -140,11 +154,31 @@ public final class ConsumeCommand extends Subcommand {
                 console().warn("the group goes on from its offsets, not --from; \"millrace group reset\" moves them");
             }
             if (untilEnd) {
-                window.endAtLatest(client.listOffsets(topic));
+                window.endAtLatest(offsets(client));
             }
             LineBuffer out = LineBuffer.exact(console());
-            new GroupFollower(console(), client, name, topic, window).copyTo(options, printer(out), out);
+            new GroupFollower(console(), client, name, topic, () -> offsets(client), window)
+                    .copyTo(options, printer(out), out);
         });
+    }
+
+    private Isolation isolation() {
+        // Kafka's tools spell these with an underscore.
+        return switch (isolation.toLowerCase(Locale.ROOT).replace('_', '-')) {
+            case "read-committed" -> Isolation.ISOLATION_READ_COMMITTED;
+            case "read-uncommitted" -> Isolation.ISOLATION_READ_UNCOMMITTED;
+            default ->
+                throw CommandFailure.invalid(
+                        "--isolation " + Text.quote(isolation) + " is not read-committed or read-uncommitted");
+        };
+    }
+
+    private List<PartitionOffsets> offsets(MillraceClient client) {
+        return client.listOffsets(ListOffsetsRequest.newBuilder()
+                        .setTopic(topic)
+                        .setIsolation(isolation())
+                        .build())
+                .getPartitionsList();
     }
 
     private RecordPrinter printer(LineBuffer out) {

@@ -18,6 +18,7 @@ import io.millrace.client.Reader;
 import io.millrace.client.ReaderOptions;
 import io.millrace.client.StartPosition;
 import io.millrace.v1.AssignedPartition;
+import io.millrace.v1.PartitionOffsets;
 import io.millrace.v1.Skip;
 import java.time.Duration;
 import java.util.HashMap;
@@ -29,6 +30,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Prints a topic's records as a member of a group, until the group as a whole has come to the window's end. */
@@ -42,6 +44,7 @@ final class GroupFollower implements PartitionListener {
     private final MillraceClient client;
     private final String group;
     private final String topic;
+    private final Supplier<List<PartitionOffsets>> offsetsNow;
     private final Window window;
 
     private final Map<Integer, Long> committed = new HashMap<>();
@@ -55,7 +58,14 @@ final class GroupFollower implements PartitionListener {
     private volatile boolean stopping;
     private volatile Progress.Sample done = new Progress.Sample(0, 0, Double.NaN);
 
-    GroupFollower(Console console, MillraceClient client, String group, String topic, Window window) {
+    GroupFollower(
+            Console console,
+            MillraceClient client,
+            String group,
+            String topic,
+            Supplier<List<PartitionOffsets>> offsetsNow,
+            Window window) {
+        this.offsetsNow = offsetsNow;
         this.console = console;
         this.client = client;
         this.group = group;
@@ -64,7 +74,7 @@ final class GroupFollower implements PartitionListener {
     }
 
     void copyTo(ConsumerOptions.Builder options, RecordPrinter printer, LineBuffer out) {
-        client.listOffsets(topic).forEach(log -> committed.put(log.getPartition(), log.getEarliest()));
+        offsetsNow.get().forEach(log -> committed.put(log.getPartition(), log.getEarliest()));
         askForOffsets();
         try (GroupConsumer consumer = client.consumer(
                         group, options.topics(topic).listener(this).build());
@@ -150,7 +160,7 @@ final class GroupFollower implements PartitionListener {
     }
 
     private boolean isDone() {
-        window.endIfDue(System.currentTimeMillis(), () -> client.listOffsets(topic));
+        window.endIfDue(System.currentTimeMillis(), offsetsNow);
         if (window.hasEnd() && System.nanoTime() - askedAtNanos > Follower.IDLE_POLL.toNanos()) {
             try {
                 askForOffsets();

@@ -24,11 +24,22 @@ public final class CompactedBatches {
 
     /** Returns a copy of a batch that names no producer. */
     public static RecordBatch withoutProducer(RecordBatch batch) {
-        byte[] bytes = new byte[batch.sizeInBytes()];
-        batch.buffer().get(bytes);
-        RecordBatch copy = RecordBatch.at(bytes, 0);
+        RecordBatch copy = copyOf(batch);
         copy.stampProducer(RecordBatch.NO_PRODUCER_ID, (short) -1, -1);
         return copy;
+    }
+
+    /** Returns a copy of a batch that is part of no transaction, and so needs no marker. */
+    public static RecordBatch withoutTransaction(RecordBatch batch) {
+        RecordBatch copy = copyOf(batch);
+        copy.setAttributes(batch.attributes() & ~RecordBatch.TRANSACTIONAL_BIT);
+        return copy;
+    }
+
+    private static RecordBatch copyOf(RecordBatch batch) {
+        byte[] bytes = new byte[batch.sizeInBytes()];
+        batch.buffer().get(bytes);
+        return RecordBatch.at(bytes, 0);
     }
 
     /**

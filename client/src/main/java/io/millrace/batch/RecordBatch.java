@@ -292,6 +292,11 @@ public final class RecordBatch {
         stampProducer(id, epoch, baseSequence);
     }
 
+    void setAttributes(int attributes) {
+        SHORT.set(array, start + ATTRIBUTES, (short) attributes);
+        INT.set(array, start + CHECKSUM, checksum());
+    }
+
     /** Returns a fresh, array-backed view of the whole batch, from position 0. */
     public ByteBuffer buffer() {
         return ByteBuffer.wrap(array, start, sizeInBytes()).slice();

@@ -10,6 +10,7 @@ import io.millrace.internal.v1.StoredOffset;
 import io.millrace.v1.Cursor;
 import io.millrace.v1.Delivery;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.Isolation;
 import io.millrace.v1.Join;
 import io.millrace.v1.OnOutOfRange;
 import io.millrace.v1.Skip;
@@ -162,7 +163,7 @@ final class Feeder {
                     at.setLeaderEpoch(progress.getLeaderEpoch());
                 }
                 cursor = reads.open(
-                                reads.topic(lane.topic, lane.partition.topicId()), List.of(at.build()), join.getRack())
+                                reads.topic(lane.topic, lane.partition.topicId()), List.of(at.build()), join.getRack(), join.getIsolation())
                         .getFirst();
             }
             return cursor;
@@ -171,7 +172,7 @@ final class Feeder {
         /** A chunk from this broker's log lasts only until its worker's next read, so it is encoded there. */
         private CompletableFuture<Page> read(PartitionCursor from, int readBytes, int maxRecords, int maxBytes) {
             long offset = from.offset();
-            Function<PartitionCursor.Chunk, Page> encode = chunk -> Page.of(chunk, offset, maxRecords, maxBytes);
+            Function<PartitionCursor.Chunk, Page> encode = chunk -> Page.of(chunk, offset, from.endOf(chunk), maxRecords, maxBytes);
             return CompletableFuture.completedFuture(readBytes)
                     .thenComposeAsync(
                             bytes -> {
@@ -270,9 +271,12 @@ final class Feeder {
                 stream.fail(why);
                 return;
             }
+            String end = join.getIsolation() == Isolation.ISOLATION_READ_UNCOMMITTED
+                    ? "high_watermark"
+                    : "last_stable_offset";
             String key = why.reason() == ErrorReason.ERROR_REASON_LOG_DIVERGED
                     ? "diverged_at"
-                    : policy == OnOutOfRange.ON_OUT_OF_RANGE_LATEST ? "high_watermark" : "log_start_offset";
+                    : policy == OnOutOfRange.ON_OUT_OF_RANGE_LATEST ? end : "log_start_offset";
             long from = lane.position();
             long to = Long.parseLong(Invariant.present(why.metadata().get(key), key));
             LOG.log(
@@ -285,7 +289,7 @@ final class Feeder {
             lane.track.delivered(to);
             Skip.Builder skip =
                     Skip.newBuilder().setFromOffset(from).setToOffset(to).setCause(why.toError());
-            long logEnd = Long.parseLong(why.metadata().getOrDefault("high_watermark", Long.toString(to)));
+            long logEnd = Long.parseLong(why.metadata().getOrDefault(end, Long.toString(to)));
             stream.deliver(head(to, logEnd).setSkip(skip).build(), ByteBuffer.allocate(0));
             lanes.commit(lane, lane.progress());
             queue();

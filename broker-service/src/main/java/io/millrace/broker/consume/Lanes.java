@@ -244,7 +244,8 @@ final class Lanes {
                         .attempt(() -> reads.offsets(
                                 reads.topic(lane.topic, lane.partition.topicId()),
                                 List.of(lane.partition.index()),
-                                OptionalLong.empty())),
+                                OptionalLong.empty(),
+                                join.getIsolation())),
                 found -> {
                     PartitionOffsets ends = found.getFirst();
                     StoredOffset start = StoredOffset.newBuilder()

@@ -15,12 +15,13 @@ import java.nio.ByteBuffer;
  */
 record Page(
         ByteBuffer encoded, int records, long lastOffset, long nextOffset, int epoch, int storedBytes, long logEnd) {
-    static Page of(PartitionCursor.Chunk chunk, long offset, int maxRecords, int maxBytes) {
+    static Page of(PartitionCursor.Chunk chunk, long offset, long logEnd, int maxRecords, int maxBytes) {
         PlainRecords records = new PlainRecords(
                 Delivery.RECORDS_FIELD_NUMBER,
                 maxRecords,
                 maxBytes,
-                chunk.batches().remaining());
+                chunk.batches().remaining(),
+                chunk.aborted());
         long next = offset;
         int epoch = -1;
         long storedBytes = 0;
@@ -46,6 +47,6 @@ record Page(
                 next,
                 epoch,
                 (int) storedBytes,
-                chunk.highWatermark());
+                logEnd);
     }
 }

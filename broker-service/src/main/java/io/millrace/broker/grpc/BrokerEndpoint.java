@@ -35,7 +35,7 @@ final class BrokerEndpoint implements BrokerServiceGrpc.AsyncService {
                     OptionalLong time =
                             request.hasTimestampMs() ? OptionalLong.of(request.getTimestampMs()) : OptionalLong.empty();
                     return core.reads()
-                            .offsets(topic, request.getPartitionsList(), time)
+                            .offsets(topic, request.getPartitionsList(), time, request.getIsolation())
                             .thenApply(offsets -> ListOffsetsResponse.newBuilder()
                                     .setTopicId(topic.image().id())
                                     .addAllPartitions(offsets)

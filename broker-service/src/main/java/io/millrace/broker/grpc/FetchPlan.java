@@ -34,7 +34,7 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
         }
         return new FetchPlan(
                 topic.image().id(),
-                reads.open(topic, List.of(start.build()), request.getRack()),
+                reads.open(topic, List.of(start.build()), request.getRack(), request.getIsolation()),
                 maxBytes(request.getMaxBytes()),
                 Math.min(notNegative("max_wait_ms", request.getMaxWaitMs()), MAX_WAIT_MS),
                 request.getPacked());
@@ -55,13 +55,12 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
         List<Cursor> starts = request.getCursorsCount() > 0 ? request.getCursorsList() : List.of(single.build());
         return new FetchPlan(
                 topic.image().id(),
-                reads.open(topic, starts, request.getRack()),
+                reads.open(topic, starts, request.getRack(), request.getIsolation()),
                 maxBytes(request.getMaxBytes()),
                 0,
                 request.getPacked());
     }
 
-    /** Both levels read the same while there are no transactions. */
     static void checkIsolation(Isolation isolation) {
         if (isolation == Isolation.UNRECOGNIZED) {
             throw MillraceException.invalidField("isolation", "is no value of Isolation");
@@ -76,13 +75,14 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
                 cursor.advanceTo(
                         batches.getLast().nextOffset(), batches.getLast().leaderEpoch());
             }
-            return EncodedReply.packed(head(cursor, chunk), chunk.batches());
+            return EncodedReply.packed(head(cursor, chunk).addAllAborted(chunk.aborted()).build(), chunk.batches());
         }
         PlainRecords records = new PlainRecords(
                 FetchResponse.RECORDS_FIELD_NUMBER,
                 Integer.MAX_VALUE,
                 allowedBytes,
-                chunk.batches().remaining());
+                chunk.batches().remaining(),
+                chunk.aborted());
         for (RecordBatch batch : batches) {
             long reached = records.add(batch, cursor.offset());
             if (reached > cursor.offset()) {
@@ -92,20 +92,20 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
                 break;
             }
         }
-        return EncodedReply.plain(head(cursor, chunk), records.encoded());
+        return EncodedReply.plain(head(cursor, chunk).build(), records.encoded());
     }
 
-    private FetchResponse head(PartitionCursor cursor, PartitionCursor.Chunk chunk) {
+    private FetchResponse.Builder head(PartitionCursor cursor, PartitionCursor.Chunk chunk) {
         FetchResponse.Builder head = FetchResponse.newBuilder()
                 .setTopicId(topicId)
                 .setPartition(cursor.partition())
                 .setNextOffset(cursor.offset())
                 .setHighWatermark(chunk.highWatermark())
-                .setLastStableOffset(chunk.highWatermark())
+                .setLastStableOffset(chunk.lastStableOffset())
                 .setLogStartOffset(chunk.logStartOffset())
                 .setForwarded(chunk.forwarded());
         cursor.leaderEpoch().ifPresent(head::setLeaderEpoch);
-        return head.build();
+        return head;
     }
 
     private static int maxBytes(int wanted) {

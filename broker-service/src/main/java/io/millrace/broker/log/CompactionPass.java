@@ -3,6 +3,7 @@ package io.millrace.broker.log;
 import io.millrace.api.MillraceException;
 import io.millrace.base.DiskFullException;
 import io.millrace.base.Invariant;
+import io.millrace.batch.AbortedBatches;
 import io.millrace.batch.CompactedBatches;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
@@ -39,6 +40,8 @@ public final class CompactionPass {
     private @Nullable SegmentSwap swap;
     // Why a segment was passed over. The pass then counts for nothing, but later segments may free room for the next.
     private @Nullable DiskFullException skipped;
+    // Among the batches that were read last.
+    private AbortedBatches aborted = new AbortedBatches(List.of());
     private long offset;
     private long end;
     private int movedBytes;
@@ -155,7 +158,7 @@ public final class CompactionPass {
         }
         long from = offset;
         for (RecordBatch batch : read(end)) {
-            if (batch.isControl()) {
+            if (batch.isControl() || aborted.contains(batch)) {
                 continue;
             }
             for (RecordCursor record = batch.records(); record.next(); ) {
@@ -225,7 +228,7 @@ public final class CompactionPass {
             return;
         }
         for (RecordBatch batch : batches) {
-            RecordBatch kept = survivors.of(batch);
+            RecordBatch kept = survivors.of(batch, aborted.contains(batch));
             if (output != null) {
                 movedBytes += output.add(kept);
             } else if (!kept.equals(batch)) {
@@ -242,7 +245,10 @@ public final class CompactionPass {
     /** Returns the next batches and moves past them, or none if retention has taken them. */
     private List<RecordBatch> read(long limit) throws IOException {
         long from = offset;
-        return switch (reader.readForCopy(from, limit, READ_BYTES, scratch)) {
+        StableRead read = new StableReader(contents, reader)
+                .read(from, limit, upTo -> reader.readForCopy(from, upTo, READ_BYTES, scratch));
+        aborted = new AbortedBatches(read.aborted());
+        return switch (read.result()) {
             case ReadResult.Data(ByteBuffer batches, long nextOffset) -> {
                 movedBytes += batches.remaining();
                 offset = nextOffset;

@@ -42,6 +42,7 @@ public final class Log {
         reader = new LogReader(contents);
         flushes = new Flushes(files, recovered);
         committedOffset = flushes.checkpointCommitted();
+        contents.transactions().commit(committedOffset);
         epochMark = EpochMark.recover(files.disk(), contents.directory(), contents.endOffset());
         mustRoll = recovered.endsInDamage();
         skippedDamage = recovered.skippedDamage();
@@ -118,6 +119,20 @@ public final class Log {
     /** Notes that the records below {@code offset}, as far as this log has them, are committed. */
     public void commit(long offset) {
         committedOffset = Math.max(committedOffset, Math.min(offset, contents.endOffset()));
+        contents.transactions().commit(committedOffset);
+    }
+
+    /** The offset below which every transaction's marker is committed. It can lie below the log's start. */
+    public long stableOffset() {
+        return Math.min(committedOffset, contents.transactions().firstUnstable());
+    }
+
+    public OpenTransactions transactions() {
+        return contents.transactions();
+    }
+
+    public @Nullable ProducerSnapshot producer(long id) {
+        return contents.producers().get(id);
     }
 
     /** The latest epoch whose leader's log this one is known to continue. Elections go by it. */
@@ -158,7 +173,7 @@ public final class Log {
         long nowMs = clock.wallMs();
         if (batches.getFirst().producerId() != RecordBatch.NO_PRODUCER_ID) {
             Invariant.check(batches.size() == 1, "a producer's batch comes alone");
-            AppendResult answer = contents.producers().check(batches.getFirst(), nowMs);
+            AppendResult answer = answerTo(batches.getFirst());
             if (answer != null) {
                 return answer;
             }
@@ -219,8 +234,19 @@ public final class Log {
 
     /** Whether {@code batch} repeats one that the log holds, so that appending it needs no space. */
     public boolean holds(RecordBatch batch) {
-        return batch.producerId() != RecordBatch.NO_PRODUCER_ID
-                && contents.producers().check(batch, clock.wallMs()) instanceof AppendResult.Stored;
+        return answerTo(batch) instanceof AppendResult.Stored;
+    }
+
+    /** Returns the answer to a batch that repeats another or is out of place, or null if it may be appended. */
+    public @Nullable AppendResult answerTo(RecordBatch batch) {
+        if (batch.producerId() == RecordBatch.NO_PRODUCER_ID || batch.isControl()) {
+            return null;
+        }
+        AppendResult answer = contents.producers().check(batch, clock.wallMs());
+        return answer == null && !batch.isTransactional() && transactions().of(batch.producerId()) != null
+                ? new AppendResult.Refused(MillraceException.invalidField(
+                        "batches", "has one outside a transaction while its producer is in one; end that first"))
+                : answer;
     }
 
     /** The caller is told that nothing was written, so no part of it may return after a power loss. */

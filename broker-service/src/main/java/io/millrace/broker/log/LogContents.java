@@ -2,6 +2,7 @@ package io.millrace.broker.log;
 
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Checkpoint;
+import io.millrace.internal.v1.Doubt;
 import io.millrace.internal.v1.EpochStart;
 import io.millrace.internal.v1.SegmentSummary;
 import java.lang.System.Logger;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What a log holds. Appends and recovery both change it through {@link #admit}, so they cannot disagree. Only the
- * log's writer changes it; readers on other threads may use all but the producers.
+ * log's writer changes it; readers on other threads may use all but the producers and transactions.
  */
 final class LogContents {
     private static final Logger LOG = System.getLogger(LogContents.class.getName());
@@ -25,11 +26,13 @@ final class LogContents {
 
     private final Path directory;
     private final ProducerTable producers;
+    private final OpenTransactions transactions;
     private final CompactionProgress compaction;
     private final NavigableMap<Long, Damage> damage = new ConcurrentSkipListMap<>();
     private final AtomicLong deletedDamageEnd = new AtomicLong();
     // Ascending and never overlapping. A gap between two, above the start offset, is damage.
     private volatile List<Segment> segments = List.of();
+    private volatile List<Doubt> doubts;
     private volatile EpochHistory epochs;
     private volatile LogStart start;
     private volatile long endOffset;
@@ -41,6 +44,9 @@ final class LogContents {
         endOffset = start.local();
         epochs = new EpochHistory(checkpoint.getEpochsList());
         producers = new ProducerTable(checkpoint.getProducersList());
+        transactions = new OpenTransactions(checkpoint);
+        transactions.all().forEach(open -> producers.keep(open.getProducerId()));
+        doubts = checkpoint.getDoubtsList();
         compaction = new CompactionProgress(checkpoint.getCompaction());
     }
 
@@ -58,6 +64,18 @@ final class LogContents {
 
     ProducerTable producers() {
         return producers;
+    }
+
+    OpenTransactions transactions() {
+        return transactions;
+    }
+
+    List<Doubt> doubts() {
+        return doubts;
+    }
+
+    void setDoubts(List<Doubt> all) {
+        doubts = all;
     }
 
     CompactionProgress compaction() {
@@ -92,6 +110,9 @@ final class LogContents {
         epochs = epochs.withBatch(batch.leaderEpoch(), batch.baseOffset());
         if (batch.producerId() != RecordBatch.NO_PRODUCER_ID) {
             producers.admit(batch, nowMs);
+            if (batch.isTransactional()) {
+                transactions.admit(batch);
+            }
         }
         segment.admit(batch, nowMs);
         sizeBytes = sizeBytes() + batch.sizeInBytes();
@@ -146,6 +167,7 @@ final class LogContents {
         setSegments(before.subList(expired, before.size()));
         epochs = epochs.from(Math.min(later.earliest(), firstOffset()));
         damage.values().removeIf(known -> known.nextReadable() <= offset);
+        doubts = doubts().stream().filter(doubt -> doubt.getNextReadable() > offset).toList();
         return before.subList(0, expired);
     }
 
@@ -176,7 +198,9 @@ final class LogContents {
     /** Describes the log as it is, or as it will be after {@code swap}. */
     Checkpoint toCheckpoint(long highWatermark, @Nullable SegmentSwap swap) {
         List<SegmentSummary> summaries = segments.stream().map(Segment::summary).toList();
-        return Checkpoint.newBuilder()
+        return transactions
+                .addTo(Checkpoint.newBuilder())
+                .addAllDoubts(doubts)
                 .setEarliestOffset(start.earliest())
                 .setEndOffset(endOffset)
                 .setHighWatermark(highWatermark)

@@ -11,6 +11,8 @@ public enum LogFile {
     SEGMENT(".log"),
     /** The sparse index of the segment with the same offset. */
     INDEX(".index"),
+    /** The transactions that the markers in the segment with the same offset abort. */
+    ABORTS(".aborts"),
     /** The state of the log up to this offset, all of which was fsynced. */
     CHECKPOINT(".checkpoint"),
     /** Bytes that recovery cut off at this offset, kept because intact batches lay among them. */
@@ -18,7 +20,9 @@ public enum LogFile {
     /** A compacted segment that is not in place yet. Its name is a serial number in place of an offset. */
     SWAP(".swap"),
     /** The index of the compacted segment with the same number. */
-    SWAP_INDEX(".swap-index");
+    SWAP_INDEX(".swap-index"),
+    /** The aborts of the compacted segment with the same number. */
+    SWAP_ABORTS(".swap-aborts");
 
     private static final int DIGITS = 20;
 

@@ -107,6 +107,11 @@ public final class LogReader {
         return read(offset, limit, maxBytes, scratch, contents::startOffset);
     }
 
+    /** As {@link #read}, where {@code limit} is at most the last stable offset. */
+    public StableRead readStable(long offset, long limit, int maxBytes, byte[] scratch) throws IOException {
+        return new StableReader(contents, this).read(offset, limit, end -> read(offset, end, maxBytes, scratch));
+    }
+
     /** As {@link #read}, for another replica: it goes down to {@link #firstOffset}. */
     public ReadResult readForCopy(long offset, long limit, int maxBytes) throws IOException {
         return readForCopy(offset, limit, maxBytes, new byte[0]);
@@ -222,32 +227,40 @@ public final class LogReader {
 
     /** Finds the first record below {@code limit} whose timestamp is {@code timestampMs} or later. */
     public TimeSearchResult findByTime(long timestampMs, long limit) throws IOException {
+        return findByTime(timestampMs, limit, false);
+    }
+
+    /** The same, but with {@code stable} the limit is at most the last stable offset, and aborted records do not count. */
+    public TimeSearchResult findByTime(long timestampMs, long limit, boolean stable) throws IOException {
         long searched = contents.startOffset();
         for (Segment segment : contents.segments()) {
             Segment.Extent extent = segment.extent();
             // Offsets before the segment belong to none; reading them reports the damage.
-            TimeSearchResult result = scan(searched, Math.min(segment.baseOffset(), limit), timestampMs);
+            TimeSearchResult result = scan(searched, Math.min(segment.baseOffset(), limit), timestampMs, stable);
             if (result instanceof TimeSearchResult.None && extent.maxTimestampMs() >= timestampMs) {
                 IndexEntry entry = segment.index().floor(candidate -> candidate.maxTimestampBefore() < timestampMs);
-                result = scan(entry.offset(), Math.min(extent.nextOffset(), limit), timestampMs);
+                result = scan(entry.offset(), Math.min(extent.nextOffset(), limit), timestampMs, stable);
             }
             if (!(result instanceof TimeSearchResult.None)) {
                 return result;
             }
             searched = extent.nextOffset();
         }
-        return scan(searched, limit, timestampMs);
+        return scan(searched, limit, timestampMs, stable);
     }
 
-    private TimeSearchResult scan(long from, long to, long timestampMs) throws IOException {
+    private TimeSearchResult scan(long from, long to, long timestampMs, boolean stable) throws IOException {
         for (long offset = from; (offset = Math.max(offset, contents.startOffset())) < to; ) {
-            switch (read(offset, to, TIME_SEARCH_BYTES)) {
+            StableRead read = stable
+                    ? readStable(offset, to, TIME_SEARCH_BYTES, new byte[0])
+                    : StableRead.of(read(offset, to, TIME_SEARCH_BYTES));
+            switch (read.result()) {
                 case ReadResult.Expired() -> {}
                 case ReadResult.Damaged(Damage damage) -> {
                     return new TimeSearchResult.Damaged(damage);
                 }
                 case ReadResult.Data(ByteBuffer batches, long nextOffset) -> {
-                    if (TimeSearchResult.in(batches, offset, timestampMs) instanceof TimeSearchResult.Found found) {
+                    if (TimeSearchResult.in(batches, read.aborted(), offset, timestampMs) instanceof TimeSearchResult.Found found) {
                         return found;
                     }
                     offset = nextOffset;

@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Rebuilds a log's state from its directory. Only what the last checkpoint does not cover is scanned.
@@ -93,17 +94,18 @@ final class LogRecovery {
                 .filter(base -> base <= start.local())
                 .reduce(Math::max)
                 .orElse(start.local());
-        if (!start.isTiered() || checkpoint.getEndOffset() >= first) {
+        if (checkpoint.getEndOffset() >= first) {
             return checkpoint;
+        }
+        // Their markers may have lain in the hole. One that is still open shows in its later batches.
+        Checkpoint.Builder rest = checkpoint.toBuilder().clearOpenTransactions();
+        if (!start.isTiered()) {
+            return rest.build();
         }
         List<EpochStart> known = mark.epochs().starts().stream()
                 .filter(epoch -> mark.offset() >= first && epoch.getOffset() < first)
                 .toList();
-        return checkpoint.toBuilder()
-                .clearProducers()
-                .clearEpochs()
-                .addAllEpochs(known)
-                .build();
+        return rest.clearProducers().clearEpochs().addAllEpochs(known).build();
     }
 
     private void completeSwap() throws IOException {
@@ -136,6 +138,7 @@ final class LogRecovery {
             throw e;
         }
         contents.recovered(segments, endOffset);
+        Doubts.review(contents);
         return new Result(contents, checkpoint, checkpointFiles, endsInDamage, skippedDamage, lacksStartFile());
     }
 
@@ -190,6 +193,7 @@ final class LogRecovery {
 
     private void skip(Damage damage) {
         contents.report(damage);
+        Doubts.raise(contents, checkpoint, damage);
         contents.admitEpochs(mark.epochs(), damage.nextReadable());
         skippedDamage |= damage.nextReadable() > checkpoint.getEndOffset();
     }
@@ -291,27 +295,35 @@ final class LogRecovery {
 
     /** Entries past those that the checkpoint counts may describe a tail that is about to be cut. */
     private void checkIndex(Segment segment) throws IOException {
-        OpenFiles.Handle index = segment.index().file();
         long expected = SegmentIndex.fileBytes(segment.index().count());
-        long actual = disk.exists(index.path()) ? disk.size(index.path()) : 0;
-        if (actual < expected) {
+        if (cutTo(segment.index().file(), expected) < expected) {
             segment.index().rebuild();
-        } else if (actual > expected) {
+        }
+        cutTo(segment.aborts().file(), segment.aborts().fileBytes());
+    }
+
+    /** Returns the size that the file had. */
+    private long cutTo(OpenFiles.Handle index, long bytes) throws IOException {
+        long actual = disk.exists(index.path()) ? disk.size(index.path()) : 0;
+        if (actual > bytes) {
             try (OpenFiles.Lease lease = index.lease(Disk.Mode.WRITE)) {
-                lease.file().truncate(expected);
+                lease.file().truncate(bytes);
                 lease.file().sync();
             }
         }
+        return actual;
     }
 
     private void removeLeftovers() throws IOException {
         Set<Long> kept = new HashSet<>();
         segments.forEach(segment -> kept.add(segment.baseOffset()));
         for (String name : names) {
-            boolean orphanIndex = LogFile.INDEX.offsetOf(name).stream().anyMatch(offset -> !kept.contains(offset));
+            boolean orphanIndex = Stream.of(LogFile.INDEX, LogFile.ABORTS)
+                    .flatMapToLong(kind -> kind.offsetOf(name).stream())
+                    .anyMatch(offset -> !kept.contains(offset));
             boolean oldStart = LogStart.parse(name).stream().anyMatch(start -> start.isBehind(contents.start()));
-            boolean uncommittedSwap = LogFile.SWAP.offsetOf(name).isPresent()
-                    || LogFile.SWAP_INDEX.offsetOf(name).isPresent();
+            boolean uncommittedSwap = Stream.of(LogFile.SWAP, LogFile.SWAP_INDEX, LogFile.SWAP_ABORTS)
+                    .anyMatch(kind -> kind.offsetOf(name).isPresent());
             if (orphanIndex || oldStart || uncommittedSwap || name.endsWith(WholeFiles.UNFINISHED_SUFFIX)) {
                 disk.delete(directory.resolve(name));
             }

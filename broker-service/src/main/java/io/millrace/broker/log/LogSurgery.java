@@ -107,6 +107,7 @@ public final class LogSurgery {
         writeCheckpointAt(first, contents.compaction().afterRepair(), 0);
         Checkpoints.deleteOutside(disk, directory, first, first);
         disk.delete(LogFile.INDEX.in(directory, copy.originalBaseOffset()));
+        disk.delete(LogFile.ABORTS.in(directory, copy.originalBaseOffset()));
         if (beginsElsewhere) {
             // Two segments must never overlap. A crash from here on leaves a gap, which the same peers fill.
             disk.delete(LogFile.SEGMENT.in(directory, copy.originalBaseOffset()));

@@ -1,44 +1,63 @@
 package io.millrace.broker.log;
 
+import io.millrace.api.CoordinatedIds;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.BatchSummary;
 import io.millrace.internal.v1.ProducerSnapshot;
 import io.millrace.v1.ErrorReason;
-import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.SequencedMap;
-import java.util.zip.CRC32C;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The latest batches of each producer in one partition, which is what makes a retry harmless. */
 final class ProducerTable {
     static final int MAX_PRODUCERS = 100_000;
     static final long EXPIRY_MS = 86_400_000;
+
+    /** A day longer than a coordinator keeps an idle name, whose last call may be repeated until then. */
+    static final long NAMED_EXPIRY_MS = 8 * EXPIRY_MS;
+
     /** How long a producer is remembered at least when the table is full. */
     static final long CROWDED_EXPIRY_MS = 15 * 60_000;
 
-    // Least recently active first.
-    private final SequencedMap<Long, ProducerSnapshot> producers = new LinkedHashMap<>();
-
+    // Each producer is in one of these, least recently active first. Those in a transaction are never forgotten.
+    private final SequencedMap<Long, ProducerSnapshot> ordinary = new LinkedHashMap<>();
+    private final SequencedMap<Long, ProducerSnapshot> named = new LinkedHashMap<>();
+    private final SequencedMap<Long, ProducerSnapshot> inTransaction = new LinkedHashMap<>();
     private int limit = MAX_PRODUCERS;
 
     ProducerTable(List<ProducerSnapshot> snapshot) {
-        snapshot.forEach(producer -> producers.put(producer.getProducerId(), producer));
+        snapshot.forEach(producer -> home(producer.getProducerId()).put(producer.getProducerId(), producer));
+    }
+
+    /** Notes that a producer of the snapshot has an open transaction. */
+    void keep(long producerId) {
+        ProducerSnapshot known = home(producerId).remove(producerId);
+        if (known != null) {
+            inTransaction.put(producerId, known);
+        }
+    }
+
+    @Nullable
+    ProducerSnapshot get(long producerId) {
+        ProducerSnapshot known = home(producerId).get(producerId);
+        return known != null ? known : inTransaction.get(producerId);
     }
 
     /** Returns the answer to a batch that must not be appended, or null if it may be. */
     @Nullable
     AppendResult check(RecordBatch batch, long nowMs) {
-        ProducerSnapshot known = producers.get(batch.producerId());
-        if (known == null && producers.size() >= limit && !forgetOldest(nowMs - CROWDED_EXPIRY_MS)) {
+        ProducerSnapshot known = get(batch.producerId());
+        if (known == null && size() >= limit && !makeRoom(nowMs - CROWDED_EXPIRY_MS)) {
             return new AppendResult.Refused(new MillraceException(
                             ErrorReason.ERROR_REASON_BROKER_BUSY,
-                            "the partition has had " + producers.size() + " producers in the last 15 minutes;"
+                            "the partition has had " + size() + " producers in the last 15 minutes;"
                                     + " reuse producers, or retry later")
                     .with("limit", limit));
         }
@@ -53,109 +72,77 @@ final class ProducerTable {
                                     + ", so epoch " + batch.producerEpoch() + " can no longer write")
                     .with("producer_epoch", known.getProducerEpoch()));
         }
-        for (BatchSummary earlier : known.getBatchesList()) {
-            if (earlier.getBaseSequence() == batch.baseSequence()
-                    && earlier.getLastSequence() == batch.lastSequence()
-                    && (!earlier.hasRecordsChecksum() || earlier.getRecordsChecksum() == recordsChecksum(batch))) {
-                return new AppendResult.Stored(
-                        earlier.getBaseOffset(),
-                        earlier.getNextOffset(),
-                        earlier.getLeaderEpoch(),
-                        earlier.hasAppendTimeMs() ? OptionalLong.of(earlier.getAppendTimeMs()) : OptionalLong.empty(),
-                        true);
-            }
+        BatchSummary earlier = ProducerHistory.originalOf(batch, known);
+        if (earlier == null) {
+            return expect(ProducerHistory.nextSequence(known), batch);
         }
-        return expect(nextSequence(known), batch);
+        return new AppendResult.Stored(
+                earlier.getBaseOffset(),
+                earlier.getNextOffset(),
+                earlier.getLeaderEpoch(),
+                earlier.hasAppendTimeMs() ? OptionalLong.of(earlier.getAppendTimeMs()) : OptionalLong.empty(),
+                true);
     }
 
-    /** Records a batch that is in the log, whether it was just appended or found by recovery. */
+    /** Records a batch or marker that is in the log, whether it was just appended or found by recovery. */
     void admit(RecordBatch batch, long nowMs) {
-        ProducerSnapshot.Builder next = ProducerSnapshot.newBuilder()
-                .setProducerId(batch.producerId())
-                .setProducerEpoch(batch.producerEpoch())
-                .setLastAppendMs(nowMs);
-        ProducerSnapshot known = producers.get(batch.producerId());
-        // Recovery can meet a producer that had been forgotten and then started again at 0.
-        if (known != null
-                && known.getProducerEpoch() == batch.producerEpoch()
-                && nextSequence(known) == batch.baseSequence()) {
-            int count = known.getBatchesCount();
-            next.addAllBatches(
-                    known.getBatchesList().subList(Math.max(0, count - Limits.REMEMBERED_BATCHES + 1), count));
-        }
-        BatchSummary.Builder summary = BatchSummary.newBuilder()
-                .setBaseSequence(batch.baseSequence())
-                .setLastSequence(batch.lastSequence())
-                .setBaseOffset(batch.baseOffset())
-                .setNextOffset(batch.nextOffset())
-                .setLeaderEpoch(batch.leaderEpoch());
-        if (!batch.isThinned()) {
-            summary.setRecordsChecksum(recordsChecksum(batch));
-        }
-        if (batch.isLogAppendTime()) {
-            summary.setAppendTimeMs(batch.maxTimestamp());
-        }
-        producers.putLast(batch.producerId(), next.addBatches(summary).build());
+        long id = batch.producerId();
+        ProducerSnapshot open = inTransaction.remove(id);
+        ProducerSnapshot next = ProducerHistory.with(open != null ? open : home(id).remove(id), batch, nowMs);
+        boolean isOpen = !batch.isControl() && (open != null || batch.isTransactional());
+        (isOpen ? inTransaction : home(id)).putLast(id, next);
         // A scan or a copy meets producers that their leader has long forgotten.
-        if (producers.size() > MAX_PRODUCERS) {
-            producers.pollFirstEntry();
+        if (size() > MAX_PRODUCERS && !forgetOldest(ordinary, nowMs - 1) && !forgetOldest(named, nowMs - 1)) {
+            (ordinary.size() >= named.size() ? ordinary : named).pollFirstEntry();
         }
     }
 
     /** Forgets idle producers, takes newcomers from now on only below {@code allowance}, and returns how many are left. */
     int expire(long nowMs, int allowance) {
         limit = Math.min(allowance, MAX_PRODUCERS);
-        while (forgetOldest(nowMs - (producers.size() > limit ? CROWDED_EXPIRY_MS : EXPIRY_MS))) {}
-        return producers.size();
+        while (forgetOldest(ordinary, nowMs - EXPIRY_MS) || forgetOldest(named, nowMs - NAMED_EXPIRY_MS)) {}
+        while (size() > limit && makeRoom(nowMs - CROWDED_EXPIRY_MS)) {}
+        return size();
     }
 
-    /** The producers whose batches all end by {@code offset}, least recently active first. */
+    /** The producers as they were at {@code offset}, least recently active first. */
     List<ProducerSnapshot> below(long offset) {
-        return producers.values().stream()
-                .takeWhile(producer -> producer.getBatchesList().getLast().getNextOffset() <= offset)
+        return all().flatMap(producer -> Stream.ofNullable(ProducerHistory.asAt(producer, offset)))
+                .sorted(Comparator.comparingLong(ProducerHistory::nextOffset))
                 .toList();
     }
 
-    /** The producers that were active last below {@code offset}, each as it was then. They may still be retrying. */
+    /** Those of them that were active last, and so may still be retrying. A named one may count for several. */
     List<ProducerSnapshot> latestBelow(long offset, int most) {
-        List<ProducerSnapshot> below = producers.values().stream()
-                .filter(producer -> producer.getBatches(0).getNextOffset() <= offset)
-                .map(producer -> asAt(producer, offset))
-                .sorted(Comparator.comparingLong(
-                        producer -> producer.getBatchesList().getLast().getNextOffset()))
-                .toList();
-        return below.subList(Math.max(0, below.size() - most), below.size());
-    }
-
-    private static ProducerSnapshot asAt(ProducerSnapshot producer, long offset) {
-        List<BatchSummary> earlier = producer.getBatchesList().stream()
-                .takeWhile(batch -> batch.getNextOffset() <= offset)
-                .toList();
-        return earlier.size() == producer.getBatchesCount()
-                ? producer
-                : producer.toBuilder().clearBatches().addAllBatches(earlier).build();
+        List<ProducerSnapshot> below = below(offset);
+        int from = below.size();
+        for (int room = most; from > 0 && room > 0; ) {
+            room -= Math.max(1, below.get(--from).getBatchesCount() / Limits.REMEMBERED_BATCHES);
+        }
+        return below.subList(from, below.size());
     }
 
     List<ProducerSnapshot> snapshot() {
-        return List.copyOf(producers.values());
+        return all().toList();
     }
 
-    /**
-     * Keeps two writers that use one id from being told that the other's records are theirs. The batch's own checksum
-     * will not do, as stamping an append time changes it.
-     */
-    private static int recordsChecksum(RecordBatch batch) {
-        ByteBuffer bytes = batch.buffer();
-        CRC32C crc = new CRC32C();
-        crc.update(bytes.position(bytes.position() + RecordBatch.HEADER_BYTES));
-        return (int) crc.getValue();
+    private Stream<ProducerSnapshot> all() {
+        return Stream.of(ordinary, named, inTransaction).flatMap(producers -> producers.values().stream());
     }
 
-    private static int nextSequence(ProducerSnapshot known) {
-        return (known.getBatchesList().getLast().getLastSequence() + 1) & Integer.MAX_VALUE;
+    private int size() {
+        return ordinary.size() + named.size() + inTransaction.size();
     }
 
-    private boolean forgetOldest(long idleSinceMs) {
+    private SequencedMap<Long, ProducerSnapshot> home(long producerId) {
+        return CoordinatedIds.isNamed(producerId) ? named : ordinary;
+    }
+
+    private boolean makeRoom(long idleSinceMs) {
+        return forgetOldest(ordinary, idleSinceMs) || forgetOldest(named, idleSinceMs);
+    }
+
+    private static boolean forgetOldest(SequencedMap<Long, ProducerSnapshot> producers, long idleSinceMs) {
         if (producers.isEmpty() || producers.firstEntry().getValue().getLastAppendMs() > idleSinceMs) {
             return false;
         }

@@ -13,6 +13,7 @@ final class Segment {
     private final long baseOffset;
     private final OpenFiles.Handle file;
     private final SegmentIndex index;
+    private final AbortIndex aborts;
     private volatile Extent extent;
 
     /** How far the segment reaches. The append times are the broker's wall clock. */
@@ -22,13 +23,15 @@ final class Segment {
         this(
                 files.handle(LogFile.SEGMENT.in(directory, known.getBaseOffset())),
                 files.handle(LogFile.INDEX.in(directory, known.getBaseOffset())),
+                files.handle(LogFile.ABORTS.in(directory, known.getBaseOffset())),
                 known);
     }
 
-    Segment(OpenFiles.Handle file, OpenFiles.Handle indexFile, SegmentSummary known) {
+    Segment(OpenFiles.Handle file, OpenFiles.Handle indexFile, OpenFiles.Handle abortFile, SegmentSummary known) {
         this.file = file;
         baseOffset = known.getBaseOffset();
         index = new SegmentIndex(baseOffset, indexFile, file, known.getIndexEntries(), known.getLastIndexedPosition());
+        aborts = new AbortIndex(baseOffset, abortFile, known.getAborts());
         extent = new Extent(
                 known.getNextOffset(),
                 known.getSizeBytes(),
@@ -87,6 +90,10 @@ final class Segment {
         return index;
     }
 
+    AbortIndex aborts() {
+        return aborts;
+    }
+
     /** Whether it holds offsets, and only ones below {@code offset}. */
     boolean liesBelow(long offset) {
         return baseOffset < offset && nextOffset() <= offset;
@@ -96,6 +103,9 @@ final class Segment {
     void admit(RecordBatch batch, long nowMs) {
         if (index.wantsEntryAt(sizeBytes())) {
             indexEnd();
+        }
+        if (batch.isControl()) {
+            aborts.admit(batch);
         }
         extend(batch.nextOffset(), sizeBytes() + batch.sizeInBytes(), batch.maxTimestamp(), nowMs);
     }
@@ -131,7 +141,11 @@ final class Segment {
 
     SegmentSummary summary() {
         Extent now = extent;
-        return SegmentSummary.newBuilder()
+        SegmentSummary.Builder summary = SegmentSummary.newBuilder();
+        if (aborts.summary().getCount() > 0) {
+            summary.setAborts(aborts.summary());
+        }
+        return summary
                 .setBaseOffset(baseOffset)
                 .setNextOffset(now.nextOffset())
                 .setSizeBytes(now.sizeBytes())
@@ -146,11 +160,13 @@ final class Segment {
     void close() {
         file.retire();
         index.file().retire();
+        aborts.file().retire();
     }
 
     void delete(Disk disk) throws IOException {
         close();
         disk.delete(index.file().path());
+        disk.delete(aborts.file().path());
         disk.delete(file.path());
     }
 

@@ -40,6 +40,7 @@ final class SegmentRewrite {
         segment = new Segment(
                 files.handle(LogFile.SWAP.in(directory, number)),
                 files.handle(LogFile.SWAP_INDEX.in(directory, number)),
+                files.handle(LogFile.SWAP_ABORTS.in(directory, number)),
                 Segment.empty(first.baseOffset()));
         buffer = ByteBuffer.allocate(Math.min(BUFFER_BYTES, first.sizeBytes() + (4 << 10)));
         replaced.add(first);

@@ -88,6 +88,9 @@ public final class SegmentSwap {
         if (first.index().count() > 0) {
             pins.add(first.index().file().lease(Disk.Mode.CREATE));
         }
+        if (first.aborts().fileBytes() > 0) {
+            pins.add(first.aborts().file().lease(Disk.Mode.CREATE));
+        }
         disk.syncDirectory(directory);
         mayBeCommitted = true;
         try {
@@ -111,13 +114,18 @@ public final class SegmentSwap {
         // These describe the old file, so none may be found beside the new one.
         Checkpoints.deleteOutside(disk, directory, checkpoint.getEndOffset(), checkpoint.getEndOffset());
         disk.delete(LogFile.INDEX.in(directory, baseOffset));
+        disk.delete(LogFile.ABORTS.in(directory, baseOffset));
         disk.syncDirectory(directory);
         disk.rename(LogFile.SWAP.in(directory, number), LogFile.SEGMENT.in(directory, baseOffset));
         disk.syncDirectory(directory);
-        Path index = LogFile.SWAP_INDEX.in(directory, number);
+        moveIndex(disk, LogFile.SWAP_INDEX.in(directory, number), LogFile.INDEX.in(directory, baseOffset));
+        moveIndex(disk, LogFile.SWAP_ABORTS.in(directory, number), LogFile.ABORTS.in(directory, baseOffset));
+    }
+
+    private static void moveIndex(Disk disk, Path index, Path to) throws IOException {
         try {
             if (disk.exists(index)) {
-                disk.rename(index, LogFile.INDEX.in(directory, baseOffset));
+                disk.rename(index, to);
             }
         } catch (DiskFullException _) {
             // It is rebuilt when it is needed.
@@ -145,5 +153,6 @@ public final class SegmentSwap {
     static void deleteFiles(Disk disk, Path directory, long number) throws IOException {
         disk.delete(LogFile.SWAP.in(directory, number));
         disk.delete(LogFile.SWAP_INDEX.in(directory, number));
+        disk.delete(LogFile.SWAP_ABORTS.in(directory, number));
     }
 }

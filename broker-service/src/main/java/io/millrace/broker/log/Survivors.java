@@ -3,14 +3,17 @@ package io.millrace.broker.log;
 import io.millrace.batch.CompactedBatches;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
-import io.millrace.internal.v1.BatchSummary;
 import io.millrace.internal.v1.ProducerSnapshot;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Decides what one pass of compaction leaves of each batch. */
+/**
+ * Decides what one pass of compaction leaves of each batch. It settles transactions as it goes: aborted records are
+ * removed, and committed ones become ordinary records. A marker is then like a tombstone, of use only to a replica that
+ * has not done so yet.
+ */
 final class Survivors {
     private final @Nullable KeyMap keys;
     private final long end;
@@ -18,7 +21,7 @@ final class Survivors {
     private final Map<Long, ProducerSnapshot> producers = new HashMap<>();
     private long tombstonesFrom;
 
-    /** Nothing from {@code end} on is touched. Without {@code keys}, only tombstones go. */
+    /** Nothing from {@code end} on is touched. Without {@code keys}, only tombstones and markers go. */
     Survivors(@Nullable KeyMap keys, long end, long expiredBelow, List<ProducerSnapshot> live) {
         this.keys = keys;
         this.end = end;
@@ -28,21 +31,29 @@ final class Survivors {
     }
 
     /** Returns the same batch, a thinner one, or a filler. */
-    RecordBatch of(RecordBatch batch) {
-        if (batch.isControl() || batch.isFiller() || batch.baseOffset() >= end) {
+    RecordBatch of(RecordBatch batch, boolean aborted) {
+        if (batch.isFiller() || batch.baseOffset() >= end) {
             return batch;
         }
-        RecordBatch kept = CompactedBatches.retain(batch, this::keeps);
-        if (kept.recordCount() == 0 && !tellsOfProducer(batch)) {
-            return CompactedBatches.filler(batch.baseOffset(), batch.nextOffset(), batch.leaderEpoch());
+        ProducerSnapshot producer = producers.get(batch.producerId());
+        boolean tellsOfProducer = producer != null && ProducerHistory.restsOn(producer, batch);
+        if (batch.isControl()) {
+            return isExpired(batch.baseOffset()) && !tellsOfProducer ? filler(batch) : batch;
+        }
+        RecordBatch kept = CompactedBatches.retain(batch, record -> !aborted && keeps(record));
+        if (kept.recordCount() == 0 && !tellsOfProducer) {
+            return filler(batch);
+        }
+        if (kept.isTransactional()) {
+            kept = CompactedBatches.withoutTransaction(kept);
         }
         // Otherwise each new copy would take every producer that ever wrote a surviving record for a live one.
-        boolean isForgotten =
-                batch.producerId() != RecordBatch.NO_PRODUCER_ID && !producers.containsKey(batch.producerId());
-        return isForgotten && !batch.isTransactional() ? CompactedBatches.withoutProducer(kept) : kept;
+        return batch.producerId() != RecordBatch.NO_PRODUCER_ID && producer == null
+                ? CompactedBatches.withoutProducer(kept)
+                : kept;
     }
 
-    /** No tombstone below this has been kept. */
+    /** No tombstone or marker below this is waiting to expire. */
     long tombstonesFrom() {
         return tombstonesFrom;
     }
@@ -51,27 +62,18 @@ final class Survivors {
         if (record.keyLength() < 0 || record.offset() >= end) {
             return true;
         }
-        boolean isTombstone = record.valueLength() < 0;
-        if ((isTombstone && record.offset() < expiredBelow) || (keys != null && keys.replaces(record))) {
-            return false;
-        }
-        if (isTombstone) {
-            tombstonesFrom = Math.min(tombstonesFrom, record.offset());
-        }
-        return true;
+        return (keys == null || !keys.replaces(record)) && (record.valueLength() >= 0 || !isExpired(record.offset()));
     }
 
-    /**
-     * A replica that copies or scans the log learns the producers from the headers. It needs those of the batches that
-     * may be sent again, and of the one before them, since they may all be truncated yet.
-     */
-    private boolean tellsOfProducer(RecordBatch batch) {
-        ProducerSnapshot producer = producers.get(batch.producerId());
-        if (producer == null || producer.getProducerEpoch() != batch.producerEpoch()) {
-            return false;
+    /** Notes a tombstone or marker that a later pass has to come back for. */
+    private boolean isExpired(long offset) {
+        if (offset >= expiredBelow) {
+            tombstonesFrom = Math.min(tombstonesFrom, offset);
         }
-        BatchSummary oldest = producer.getBatches(0);
-        return batch.baseOffset() >= oldest.getBaseOffset()
-                || RecordBatch.sequenceAfter(batch.lastSequence(), 1) == oldest.getBaseSequence();
+        return offset < expiredBelow;
+    }
+
+    private static RecordBatch filler(RecordBatch batch) {
+        return CompactedBatches.filler(batch.baseOffset(), batch.nextOffset(), batch.leaderEpoch());
     }
 }

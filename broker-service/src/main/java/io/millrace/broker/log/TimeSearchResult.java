@@ -1,8 +1,11 @@
 package io.millrace.broker.log;
 
+import io.millrace.batch.AbortedBatches;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
+import io.millrace.v1.AbortedTransaction;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /** What a search of the log by timestamp found. */
 public sealed interface TimeSearchResult {
@@ -15,9 +18,10 @@ public sealed interface TimeSearchResult {
     record Damaged(Damage damage) implements TimeSearchResult {}
 
     /** Searches checked batches from {@code offset} on. */
-    static TimeSearchResult in(ByteBuffer batches, long offset, long timestampMs) {
+    static TimeSearchResult in(ByteBuffer batches, List<AbortedTransaction> aborted, long offset, long timestampMs) {
+        AbortedBatches skipped = new AbortedBatches(aborted);
         for (RecordBatch batch : Batches.in(batches)) {
-            if (batch.maxTimestamp() < timestampMs || batch.isControl()) {
+            if (batch.maxTimestamp() < timestampMs || batch.isControl() || skipped.contains(batch)) {
                 continue;
             }
             for (RecordCursor record = batch.records(); record.next(); ) {

@@ -1,5 +1,6 @@
 package io.millrace.broker.replication;
 
+import io.micrometer.core.instrument.Timer;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.CompactionPass;
 import io.millrace.broker.log.CompactionPolicy;
@@ -69,7 +70,7 @@ final class Compactor {
             return null;
         }
         Log log = replica.stored.log();
-        return log.compaction().plan(policy, log.committedOffset(), replica.leaderHorizon);
+        return log.compaction().plan(policy, log.stableOffset(), replica.leaderHorizon);
     }
 
     /** The settings to compact by, or null if the log must be left alone. */

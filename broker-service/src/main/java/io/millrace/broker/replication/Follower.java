@@ -247,12 +247,12 @@ final class Follower implements Role {
     private void showReaders(Session now, boolean inSync) {
         HighWatermark shown = now.highWatermark;
         if (shown != null && inSync) {
-            shown.advanceTo(log.committedOffset());
+            shown.advanceWith(log);
         } else if (shown != null) {
             shown.close(Replica.notLeader(replica.name));
             now.highWatermark = null;
         } else if (inSync) {
-            now.highWatermark = HighWatermark.ofFollower(now.id.getLeaderEpoch(), log.committedOffset());
+            now.highWatermark = HighWatermark.ofFollower(now.id.getLeaderEpoch(), log);
             replica.highWatermark = now.highWatermark;
         }
     }

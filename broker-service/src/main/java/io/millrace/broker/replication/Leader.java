@@ -8,6 +8,7 @@ import io.millrace.broker.log.Batches;
 import io.millrace.broker.log.Damage;
 import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.Log;
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Progress;
 import io.millrace.internal.v1.Proposal;
@@ -39,6 +40,7 @@ final class Leader implements Role {
     private final long epochStart;
     private final long electedAtMs;
     private final HighWatermark highWatermark;
+    private final Participant participant;
     private final Map<Integer, Feed> feeds = new TreeMap<>();
     private final OffsetWaiters awaitingCommit = new OffsetWaiters();
     private final OffsetWaiters awaitingStart = new OffsetWaiters();
@@ -49,7 +51,11 @@ final class Leader implements Role {
     private long replicatedStart = -1;
     private boolean ended;
 
-    private record Write(List<RecordBatch> batches, Acks acks, Consumer<WriteOutcome> answer) {}
+    record Write(List<RecordBatch> batches, Acks acks, Enlisting enlisting, Consumer<WriteOutcome> answer) {
+        void refuse(MillraceException why) {
+            answer.accept(new WriteOutcome.NotWritten(why));
+        }
+    }
 
     Leader(ReplicaContext replica, Traffic traffic) {
         this.replica = replica;
@@ -59,7 +65,8 @@ final class Leader implements Role {
         int epoch = replica.assignment.leaderEpoch();
         history = log.reader().epochs().withBatch(epoch, log.endOffset());
         epochStart = history.starts().getLast().getOffset();
-        highWatermark = HighWatermark.ofLeader(epoch, log.committedOffset(), epochStart);
+        highWatermark = HighWatermark.ofLeader(epoch, log, epochStart);
+        participant = new Participant(replica, this);
         log.compaction().lead();
         replica.leaderHorizon = 0;
         replica.tiers.lead(history);
@@ -69,12 +76,26 @@ final class Leader implements Role {
         return highWatermark;
     }
 
-    void append(List<RecordBatch> batches, Acks acks, Consumer<WriteOutcome> answer) {
-        Write write = new Write(batches, acks, answer);
+    Participant participant() {
+        return participant;
+    }
+
+    void append(Write write) {
         if (isPaused() || !paused.isEmpty()) {
             paused.add(write);
         } else {
-            append(write);
+            participant.offer(write);
+        }
+    }
+
+    /** Completes {@code done} with true once the records below {@code offset} are committed. */
+    void whenCommitted(long offset, CompletableFuture<Boolean> done) {
+        MillraceException refusal = refusal(Acks.ACKS_ALL);
+        if (refusal != null) {
+            done.completeExceptionally(refusal);
+        } else {
+            awaitingCommit.add(offset, () -> done.complete(true), done::completeExceptionally);
+            advance();
         }
     }
 
@@ -135,7 +156,7 @@ final class Leader implements Role {
             awaitingStart.failAll(Invariant.present(refusal, "failure"));
         }
         while (!paused.isEmpty() && !isPaused()) {
-            append(paused.remove());
+            participant.offer(paused.remove());
         }
     }
 
@@ -148,6 +169,7 @@ final class Leader implements Role {
         replica.tiers.tendAsLeader(replica.assignment.hasQuorum() ? replicatedStart : -1);
         log.reader().firstDamage().ifPresent(this::dropIfDeleted);
         raiseHorizon();
+        participant.tend();
         advance();
         // No peer can mend a record that was never committed, but a successor can do without it.
         if (!replica.proposer.isPending()
@@ -205,25 +227,26 @@ final class Leader implements Role {
         highWatermark.close(why);
         awaitingCommit.failAll(why);
         awaitingStart.failAll(why);
+        participant.end(why);
         while (!paused.isEmpty()) {
-            paused.remove().answer().accept(new WriteOutcome.NotWritten(why));
+            paused.remove().refuse(why);
         }
     }
 
-    private boolean isPaused() {
+    boolean isPaused() {
         return successor != NOBODY && replica.nowMs() - pausedAtMs < 2 * DRAIN_MS;
     }
 
-    private void append(Write write) {
+    /** Appends at once, past the hand-over's pause and the gate of transactions. */
+    void store(Write write) {
         MillraceException refusal = refusal(write.acks());
         if (refusal != null) {
-            write.answer().accept(new WriteOutcome.NotWritten(refusal));
+            write.refuse(refusal);
             return;
         }
         try {
             switch (replica.stored.append(write.batches(), history.latestEpoch(), replica.assignment.policy())) {
-                case AppendResult.Refused(MillraceException why) ->
-                    write.answer().accept(new WriteOutcome.NotWritten(why));
+                case AppendResult.Refused(MillraceException why) -> write.refuse(why);
                 case AppendResult.Stored stored -> stored(write, stored);
             }
         } catch (IOException e) {
@@ -261,7 +284,8 @@ final class Leader implements Role {
 
     private void stored(Write write, AppendResult.Stored stored) {
         if (!stored.duplicate()) {
-            traffic.producedRecords().add(stored.nextOffset() - stored.baseOffset());
+            boolean isMarker = write.batches().getFirst().isControl();
+            traffic.producedRecords().add(isMarker ? 0 : stored.nextOffset() - stored.baseOffset());
             traffic.producedBytes().add(Batches.sizeOf(write.batches()));
             feeds.values().forEach(feed -> feed.appended(write.batches()));
         }
@@ -293,7 +317,7 @@ final class Leader implements Role {
         // Below the epoch's start, the followers have not marked their logs as this epoch's yet.
         if (assignment.hasQuorum() && held >= epochStart && markEpoch()) {
             log.commit(held);
-            highWatermark.advanceTo(log.committedOffset());
+            highWatermark.advanceWith(log);
             awaitingCommit.releaseUpTo(held);
         }
         replicatedStart = start;

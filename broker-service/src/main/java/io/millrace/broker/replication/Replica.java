@@ -1,6 +1,5 @@
 package io.millrace.broker.replication;
 
-import io.millrace.internal.v1.Enlisting;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.batch.RecordBatch;
@@ -10,8 +9,11 @@ import io.millrace.broker.log.SegmentCopy;
 import io.millrace.broker.tiering.ArchiveReader;
 import io.millrace.broker.tiering.Resumption;
 import io.millrace.broker.tiering.TierStatus;
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.internal.v1.LeaderMessage;
+import io.millrace.internal.v1.Marker;
 import io.millrace.internal.v1.SessionId;
+import io.millrace.internal.v1.Vote;
 import io.millrace.v1.Acks;
 import io.millrace.v1.ErrorReason;
 import java.lang.System.Logger;
@@ -20,6 +22,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -80,6 +83,11 @@ public final class Replica {
         return context.highWatermark;
     }
 
+    /** The last stable offset in a term, as readers are told it: a transaction's first records may have been deleted. */
+    public long stableOffset(HighWatermark term) {
+        return Math.min(Math.max(term.stableOffset(), log().earliestOffset()), term.offset());
+    }
+
     public Traffic traffic() {
         return traffic;
     }
@@ -122,7 +130,7 @@ public final class Replica {
     public void append(List<RecordBatch> batches, Acks acks, Enlisting enlisting, Consumer<WriteOutcome> answer) {
         context.loop.execute(() -> {
             if (closing == null && role instanceof Leader leader) {
-                leader.append(batches, acks, answer);
+                leader.append(new Leader.Write(batches, acks, enlisting, answer));
             } else {
                 answer.accept(new WriteOutcome.NotWritten(refusal()));
             }
@@ -138,7 +146,7 @@ public final class Replica {
             if (closing == null
                     && role instanceof Leader leader
                     && leader.highWatermark().equals(term)) {
-                leader.append(List.of(batch), Acks.ACKS_ALL, answer);
+                leader.append(new Leader.Write(List.of(batch), Acks.ACKS_ALL, Enlisting.getDefaultInstance(), answer));
             } else {
                 answer.accept(new WriteOutcome.NotWritten(refusal()));
             }
@@ -147,15 +155,29 @@ public final class Replica {
 
     /** Durably deletes the records below an offset that is at most the high watermark, and gives the new start. */
     public CompletableFuture<Long> deleteBefore(long offset) {
-        CompletableFuture<Long> start = new CompletableFuture<>();
+        return asLeader((leader, start) -> leader.deleteBefore(offset, start));
+    }
+
+    /** Ends a transaction here, and completes once its marker is committed, now or at an earlier attempt. */
+    public CompletableFuture<Boolean> mark(Marker marker) {
+        return asLeader((leader, done) -> leader.participant().mark(marker, done));
+    }
+
+    /** Tells whether a transaction is open here, with its batches up to a sequence committed. */
+    public CompletableFuture<Boolean> vote(Vote vote) {
+        return asLeader((leader, holdsAll) -> leader.participant().vote(vote, holdsAll));
+    }
+
+    private <T> CompletableFuture<T> asLeader(BiConsumer<Leader, CompletableFuture<T>> work) {
+        CompletableFuture<T> result = new CompletableFuture<>();
         context.loop.execute(() -> {
             if (closing == null && context.stored.failure() == null && role instanceof Leader leader) {
-                leader.deleteBefore(offset, start);
+                work.accept(leader, result);
             } else {
-                start.completeExceptionally(refusal());
+                result.completeExceptionally(refusal());
             }
         });
-        return start;
+        return result;
     }
 
     /**

@@ -157,7 +157,7 @@ final class Tiers implements TierHost {
 
     @Override
     public long stableOffset() {
-        return log().committedOffset();
+        return log().stableOffset();
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.millrace.broker.routing;
 
+import io.micrometer.core.instrument.Timer;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.broker.replication.LocalState;
@@ -7,6 +8,7 @@ import io.millrace.broker.replication.Replicas;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardResponse;
 import io.millrace.internal.v1.ForwardedOffsets;
+import io.millrace.v1.Isolation;
 import io.millrace.v1.PartitionOffsets;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -84,8 +86,9 @@ final class Errands {
     }
 
     /** Asks a partition's leader for its offsets, and to find a time if one is given. */
-    CompletableFuture<PartitionOffsets> offsets(PartitionId id, OptionalLong timestampMs, long timeoutMs) {
-        ForwardedOffsets.Builder offsets = ForwardedOffsets.newBuilder();
+    CompletableFuture<PartitionOffsets> offsets(PartitionId id, OptionalLong timestampMs, Isolation isolation, long timeoutMs) {
+        ForwardedOffsets.Builder offsets =
+                ForwardedOffsets.newBuilder().setUncommitted(isolation == Isolation.ISOLATION_READ_UNCOMMITTED);
         timestampMs.ifPresent(offsets::setTimestampMs);
         return ask(id, "", ForwardRequest.newBuilder().setOffsets(offsets).build(), timeoutMs)
                 .thenApply(answer -> answer.response().getOffsets());

@@ -48,13 +48,17 @@ final class LocalAnswers {
                 case APPEND -> append(route, request.getAppend(), answer);
                 case READ -> read(new ReplicaReader(route), request.getRead(), answer);
                 case WATCH_OFFSET -> {
-                    return watch(new ReplicaReader(route).highWatermark(), request.getWatchOffset(), answer);
+                    return watch(new ReplicaReader(route).highWatermark(), request, answer);
                 }
                 case OFFSETS -> offsets(new ReplicaReader(route), request.getOffsets(), answer);
                 case DESCRIBE ->
                     answer.accept(response().setDescription(describe(route)).build());
                 case DELETE_BEFORE -> deleteBefore(route, request.getDeleteBefore(), answer);
                 case COPY -> copy(request, answer);
+                case MARKER -> participate(() -> route.replica().mark(request.getMarker()).thenApply(_ -> response()), answer);
+                case VOTE ->
+                    participate(
+                            () -> route.replica().vote(request.getVote()).thenApply(response()::setHoldsAll), answer);
                 case GROUP ->
                     complete(
                             coordinators
@@ -96,7 +100,19 @@ final class LocalAnswers {
 
     private static void append(Route route, ForwardedAppend append, Consumer<ForwardResponse> answer) {
         RecordBatch batch = RecordBatch.of(Wire.checked(append.getBatch()));
-        route.replica().append(List.of(batch), append.getAcks(), outcome -> answer.accept(Wire.response(outcome)));
+        route.replica().append(List.of(batch), append.getAcks(), append.getEnlisting(), outcome -> answer.accept(Wire.response(outcome)));
+    }
+
+    /** A coordinator cannot give up on a partition, so whatever stands in the way is worth another attempt. */
+    private static void participate(
+            Supplier<CompletableFuture<ForwardResponse.Builder>> work, Consumer<ForwardResponse> answer) {
+        complete(
+                CompletableFuture.completedFuture(work).thenCompose(Supplier::get).exceptionally(failure -> {
+                    throw new MillraceException(
+                            ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
+                            String.valueOf(Failures.explain(failure).getMessage()));
+                }),
+                answer);
     }
 
     private void read(ReplicaReader reader, ForwardedRead read, Consumer<ForwardResponse> answer) {
@@ -115,9 +131,12 @@ final class LocalAnswers {
                 answer);
     }
 
-    private static Runnable watch(HighWatermark highWatermark, long offset, Consumer<ForwardResponse> answer) {
+    private static Runnable watch(HighWatermark highWatermark, ForwardRequest request, Consumer<ForwardResponse> answer) {
         Runnable watcher = () -> answer.accept(ForwardResponse.getDefaultInstance());
-        if (!highWatermark.watch(offset, watcher)) {
+        long offset = request.getWatchOffset();
+        if (!(request.getWatchesStable()
+                ? highWatermark.watchStable(offset, watcher)
+                : highWatermark.watch(offset, watcher))) {
             watcher.run();
         }
         return () -> highWatermark.unwatch(watcher);
@@ -135,6 +154,7 @@ final class LocalAnswers {
         LogReader log = replica.log();
         PartitionDescription.Builder description = PartitionDescription.newBuilder()
                 .setLogStartOffset(log.earliestOffset())
+                .setLastStableOffset(replica.stableOffset(replica.highWatermark()))
                 .setHighWatermark(replica.highWatermark().offset())
                 .setLogEndOffset(log.endOffset())
                 .setSizeBytes(log.sizeBytes())

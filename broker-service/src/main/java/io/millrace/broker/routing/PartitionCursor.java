@@ -7,9 +7,12 @@ import io.millrace.broker.replication.HighWatermark;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardedRead;
 import io.millrace.internal.v1.ForwardedRecords;
+import io.millrace.v1.AbortedTransaction;
 import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.Isolation;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -23,6 +26,7 @@ public final class PartitionCursor {
     private final Shared shared;
     private final PartitionId id;
     private final String rack;
+    private final boolean uncommitted;
     private final int maxBatchBytes;
     private long offset;
     private OptionalInt leaderEpoch;
@@ -34,12 +38,13 @@ public final class PartitionCursor {
     private volatile @Nullable CompletableFuture<?> download;
 
     /**
-     * Whole batches that lie below the high watermark, or none.
+     * Whole batches that lie below the last stable offset or, if the reader asked for that, the high watermark; or none.
      *
      * @param batches array-backed; the first may begin before the cursor
+     * @param aborted the transactions whose batches a read-committed reader must skip, by first offset
      * @param forwarded whether they came from another broker
      */
-    public record Chunk(ByteBuffer batches, long highWatermark, long logStartOffset, boolean forwarded) {}
+    public record Chunk(ByteBuffer batches, long highWatermark, long lastStableOffset, long logStartOffset, List<AbortedTransaction> aborted, boolean forwarded) {}
 
     /** What all cursors use. */
     record Shared(Errands errands, Freshness freshness) {}
@@ -47,14 +52,15 @@ public final class PartitionCursor {
     /**
      * A replica that has answered.
      *
-     * @param seen its high watermark then
+     * @param seen how far it could be read then
      * @param leaderHere its watermark, if it is this broker's and leads
      */
     private record Source(
             int broker, int epoch, long seen, @Nullable HighWatermark leaderHere) {}
 
     /** Throws if this broker can tell at once that the reader cannot start at {@code start}. */
-    PartitionCursor(Shared shared, Route route, Cursor start, String rack) {
+    PartitionCursor(Shared shared, Route route, Cursor start, String rack, Isolation isolation) {
+        uncommitted = isolation == Isolation.ISOLATION_READ_UNCOMMITTED;
         this.shared = shared;
         this.rack = rack;
         id = route.id();
@@ -80,7 +86,7 @@ public final class PartitionCursor {
                 ReplicaReader reader = new ReplicaReader(route);
                 reader.check(request(0));
                 archived = reader.isArchived(offset);
-                source = sourceOf(route, reader, reader.highWatermark().offset());
+                source = sourceOf(route, reader, endOf(reader.highWatermark()));
             } catch (MillraceException e) {
                 if (isFinal(route, e)) {
                     throw e;
@@ -118,10 +124,12 @@ public final class PartitionCursor {
             return archived && awaitDownload(watcher);
         }
         if (last.leaderHere() != null) {
-            return last.leaderHere().watch(offset, watcher);
+            return uncommitted
+                    ? last.leaderHere().watch(offset, watcher)
+                    : last.leaderHere().watchStable(offset, watcher);
         }
         ForwardRequest question =
-                ForwardRequest.newBuilder().setWatchOffset(offset).build();
+                ForwardRequest.newBuilder().setWatchOffset(offset).setWatchesStable(!uncommitted).build();
         distantWatch = shared.errands().await(id, last.broker(), last.epoch(), question, watcher);
         return true;
     }
@@ -147,7 +155,7 @@ public final class PartitionCursor {
     public boolean isCaughtUpHere() {
         Source last = source;
         HighWatermark here = last == null ? null : last.leaderHere();
-        return here != null && here.isOpen() && offset >= here.offset();
+        return here != null && here.isOpen() && offset >= endOf(here);
     }
 
     /** Whether the next read is unlikely to wait for this broker's disk. */
@@ -182,8 +190,9 @@ public final class PartitionCursor {
                     records = readIfDownloaded(reader, read);
                 }
                 if (records != null) {
-                    source = sourceOf(route, reader, records.getHighWatermark());
-                    return CompletableFuture.completedFuture(chunk(records, false));
+                    Chunk chunk = chunk(records, false);
+                    source = sourceOf(route, reader, endOf(chunk));
+                    return CompletableFuture.completedFuture(chunk);
                 }
             } catch (MillraceException e) {
                 if (isFinal(route, e)) {
@@ -208,6 +217,15 @@ public final class PartitionCursor {
     public void advanceTo(long nextOffset, int epoch) {
         offset = nextOffset;
         leaderEpoch = OptionalInt.of(epoch);
+    }
+
+    /** How far this reader could have read when it got {@code chunk}. */
+    public long endOf(Chunk chunk) {
+        return uncommitted ? chunk.highWatermark() : chunk.lastStableOffset();
+    }
+
+    private long endOf(HighWatermark watermark) {
+        return uncommitted ? watermark.offset() : watermark.stableOffset();
     }
 
     private boolean awaitDownload(Runnable watcher) {
@@ -252,7 +270,7 @@ public final class PartitionCursor {
             Chunk chunk = chunk(
                     answer.response().getRecords(),
                     answer.broker() != answer.route().self());
-            source = new Source(answer.broker(), answer.route().epoch(), chunk.highWatermark(), null);
+            source = new Source(answer.broker(), answer.route().epoch(), endOf(chunk), null);
             return chunk;
         });
     }
@@ -282,13 +300,15 @@ public final class PartitionCursor {
         return new Chunk(
                 ByteStrings.unwrap(records.getBatches()),
                 records.getHighWatermark(),
+                records.getLastStableOffset(),
                 records.getLogStartOffset(),
+                records.getAbortedList(),
                 forwarded);
     }
 
     private ForwardedRead request(int maxBytes) {
         ForwardedRead.Builder read =
-                ForwardedRead.newBuilder().setOffset(offset).setMaxBytes(maxBytes);
+                ForwardedRead.newBuilder().setOffset(offset).setMaxBytes(maxBytes).setUncommitted(uncommitted);
         leaderEpoch.ifPresent(read::setSeenEpoch);
         return read.build();
     }

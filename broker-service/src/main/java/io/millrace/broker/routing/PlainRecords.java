@@ -5,14 +5,17 @@ import static com.google.protobuf.CodedOutputStream.computeUInt32SizeNoTag;
 import static com.google.protobuf.WireFormat.WIRETYPE_LENGTH_DELIMITED;
 
 import com.google.protobuf.CodedOutputStream;
+import io.millrace.batch.AbortedBatches;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
+import io.millrace.v1.AbortedTransaction;
 import io.millrace.v1.Header;
 import io.millrace.v1.Record;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * Encodes stored records as entries of a response's repeated Record field, up to a size. It makes no object for a record,
@@ -22,6 +25,7 @@ public final class PlainRecords {
     private final int field;
     private final int maxRecords;
     private final int maxBytes;
+    private final AbortedBatches aborted;
     private byte[] bytes;
     private CodedOutputStream out;
     private int size;
@@ -30,8 +34,9 @@ public final class PlainRecords {
     // Start and length of the key, and of the value, of each header of the current record.
     private int[] headers = new int[0];
 
-    /** {@code field} is the field's number, and below 16. */
-    public PlainRecords(int field, int maxRecords, int maxBytes, int storedBytes) {
+    /** {@code field} is the field's number, and below 16. The batches of {@code aborted} are passed over. */
+    public PlainRecords(int field, int maxRecords, int maxBytes, int storedBytes, List<AbortedTransaction> aborted) {
+        this.aborted = new AbortedBatches(aborted);
         this.field = field;
         this.maxRecords = maxRecords;
         this.maxBytes = maxBytes;
@@ -41,7 +46,7 @@ public final class PlainRecords {
 
     /** Adds a batch's records from {@code offset} on, while they fit, and returns the offset after them. */
     public long add(RecordBatch batch, long offset) {
-        if (batch.isControl()) {
+        if (batch.isControl() || aborted.contains(batch)) {
             return batch.nextOffset();
         }
         try {

@@ -44,7 +44,8 @@ record ReadErrors(String topic, int partition) {
                 partition,
                 offset,
                 replica.log().earliestOffset(),
-                replica.highWatermark().offset());
+                replica.highWatermark().offset())
+                .with("last_stable_offset", replica.stableOffset(replica.highWatermark()));
     }
 
     MillraceException diverged(long offset, long divergedAt) {

@@ -6,6 +6,7 @@ import io.millrace.broker.group.TopicPartition;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.v1.Cursor;
+import io.millrace.v1.Isolation;
 import io.millrace.v1.PartitionOffsets;
 import java.util.BitSet;
 import java.util.List;
@@ -36,13 +37,18 @@ public final class Reads {
         return replicas.state().topic(name, expectedId);
     }
 
-    /** As the other {@code open}, for a reader in no rack. */
+    /** As the other {@code open}, for a read-committed reader in no rack. */
     public List<PartitionCursor> open(LocalTopic topic, List<Cursor> starts) {
         return open(topic, starts, "");
     }
 
-    /** Returns a cursor for each start, or throws why one of them cannot be read. Its first read may still fail. */
+    /** As the other {@code open}, for a read-committed reader. */
     public List<PartitionCursor> open(LocalTopic topic, List<Cursor> starts, String rack) {
+        return open(topic, starts, rack, Isolation.ISOLATION_READ_COMMITTED);
+    }
+
+    /** Returns a cursor for each start, or throws why one of them cannot be read. Its first read may still fail. */
+    public List<PartitionCursor> open(LocalTopic topic, List<Cursor> starts, String rack, Isolation isolation) {
         checkPartitions(
                 topic, "cursors", starts.stream().map(Cursor::getPartition).toList());
         return starts.stream()
@@ -50,7 +56,8 @@ public final class Reads {
                         shared,
                         shared.errands().route(new PartitionId(topic.image().id(), start.getPartition())),
                         start,
-                        rack))
+                        rack,
+                        isolation))
                 .toList();
     }
 
@@ -64,9 +71,15 @@ public final class Reads {
         return environment.hotReads();
     }
 
-    /** Gives the offsets of some partitions, or of all if none is named, and finds a time in each if one is given. */
+    /** As the other {@code offsets}, for a read-committed reader. */
     public CompletableFuture<List<PartitionOffsets>> offsets(
             LocalTopic topic, List<Integer> partitions, OptionalLong timestampMs) {
+        return offsets(topic, partitions, timestampMs, Isolation.ISOLATION_READ_COMMITTED);
+    }
+
+    /** Gives the offsets of some partitions, or of all if none is named, and finds a time in each if one is given. */
+    public CompletableFuture<List<PartitionOffsets>> offsets(
+            LocalTopic topic, List<Integer> partitions, OptionalLong timestampMs, Isolation isolation) {
         checkPartitions(topic, "partitions", partitions);
         if (timestampMs.orElse(0) < 0) {
             throw MillraceException.invalidField(
@@ -78,7 +91,7 @@ public final class Reads {
         long timeoutMs = Errands.PATIENCE_MS + (timestampMs.isPresent() ? LogEnds.SEARCH_MS * wanted.size() : 0);
         return Errands.all(wanted.stream()
                 .map(partition -> shared.errands()
-                        .offsets(new PartitionId(topic.image().id(), partition), timestampMs, timeoutMs))
+                        .offsets(new PartitionId(topic.image().id(), partition), timestampMs, isolation, timeoutMs))
                 .toList());
     }
 

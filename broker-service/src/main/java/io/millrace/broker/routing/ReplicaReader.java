@@ -5,6 +5,7 @@ import io.millrace.broker.log.Damage;
 import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.LogReader;
 import io.millrace.broker.log.ReadResult;
+import io.millrace.broker.log.StableRead;
 import io.millrace.broker.log.TimeSearchResult;
 import io.millrace.broker.replication.HighWatermark;
 import io.millrace.broker.replication.Replica;
@@ -18,6 +19,7 @@ import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PartitionOffsets;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -78,12 +80,16 @@ final class ReplicaReader {
         return inTerm(() -> {
                     checkPlace(read);
                     ForwardedRecords.Builder records = bounds();
-                    if (read.getOffset() >= records.getHighWatermark()) {
+                    long offset = read.getOffset();
+                    long limit = read.getUncommitted() ? records.getHighWatermark() : records.getLastStableOffset();
+                    if (offset >= limit) {
                         return Optional.of(records.build());
                     }
-                    ReadResult result = replica.log()
-                            .read(read.getOffset(), records.getHighWatermark(), read.getMaxBytes(), scratch);
-                    return result instanceof ReadResult.Expired && isArchived(read.getOffset())
+                    LogReader log = replica.log();
+                    StableRead result = read.getUncommitted()
+                            ? StableRead.of(log.read(offset, limit, read.getMaxBytes(), scratch))
+                            : log.readStable(offset, limit, read.getMaxBytes(), scratch);
+                    return result.result() instanceof ReadResult.Expired && isArchived(offset)
                             ? Optional.<ForwardedRecords>empty()
                             : Optional.of(filled(records, read, result, this::damaged));
                 })
@@ -100,34 +106,36 @@ final class ReplicaReader {
     /** Finds a time on {@code worker}, as that blocks. */
     CompletableFuture<PartitionOffsets> offsets(ForwardedOffsets request, Executor worker) {
         requireSettledLeader();
-        PartitionOffsets.Builder offsets = inTerm(() -> PartitionOffsets.newBuilder()
+        ForwardedRecords.Builder bounds = inTerm(this::bounds);
+        boolean stable = !request.getUncommitted();
+        PartitionOffsets.Builder offsets = PartitionOffsets.newBuilder()
                 .setPartition(errors.partition())
-                .setEarliest(replica.log().earliestOffset())
-                .setLatest(highWatermark.offset()));
+                .setEarliest(bounds.getLogStartOffset())
+                .setLatest(stable ? bounds.getLastStableOffset() : bounds.getHighWatermark());
         if (!request.hasTimestampMs()) {
             return CompletableFuture.completedFuture(offsets.build());
         }
-        return findByTime(request.getTimestampMs(), offsets.getEarliest(), offsets.getLatest(), worker)
+        return findByTime(request.getTimestampMs(), offsets.getEarliest(), offsets.getLatest(), stable, worker)
                 .thenApply(result -> result instanceof TimeSearchResult.Found(long offset, long found)
                         ? offsets.setOffsetAtTime(offset).setTimestampMs(found).build()
                         : offsets.setOffsetAtTime(offsets.getLatest()).build());
     }
 
-    private CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long limit, Executor worker) {
+    private CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long limit, boolean stable, Executor worker) {
         LogReader log = replica.log();
         long localStart = log.startOffset();
         CompletableFuture<TimeSearchResult> archived = Math.max(from, log.earliestOffset()) < localStart
-                ? inTerm(archive().findByTime(timestampMs, from, localStart), found -> sound(found, errors::damaged))
+                ? inTerm(archive().findByTime(timestampMs, from, localStart, stable), found -> sound(found, errors::damaged))
                 : CompletableFuture.completedFuture(new TimeSearchResult.None());
         return archived.thenComposeAsync(
                 earlier -> {
                     if (earlier instanceof TimeSearchResult.Found) {
                         return CompletableFuture.completedFuture(earlier);
                     }
-                    TimeSearchResult local = inTerm(() -> sound(log.findByTime(timestampMs, limit), this::damaged));
+                    TimeSearchResult local = inTerm(() -> sound(log.findByTime(timestampMs, limit, stable), this::damaged));
                     // The local search passes over segments that leave the volume under it.
                     return log.startOffset() > Math.max(localStart, log.earliestOffset())
-                            ? findByTime(timestampMs, localStart, limit, worker)
+                            ? findByTime(timestampMs, localStart, limit, stable, worker)
                             : CompletableFuture.completedFuture(local);
                 },
                 worker);
@@ -140,21 +148,25 @@ final class ReplicaReader {
         return result;
     }
 
-    /** The start is taken first, so that it is never above the watermark that goes with it. */
+    /** Each offset is taken before those that it must not be above. */
     private ForwardedRecords.Builder bounds() {
         return ForwardedRecords.newBuilder()
                 .setLogStartOffset(replica.log().earliestOffset())
+                .setLastStableOffset(replica.stableOffset(highWatermark))
                 .setHighWatermark(highWatermark.offset());
     }
 
     private ForwardedRecords filled(
             ForwardedRecords.Builder records,
             ForwardedRead read,
-            ReadResult result,
+            StableRead found,
             Function<Damage, MillraceException> explain) {
+        ReadResult result = found.result();
         if (result instanceof ReadResult.Data(ByteBuffer batches, long _)) {
             replica.traffic().fetchedBytes().add(read.getMaxBytes() == 0 ? 0 : batches.remaining());
-            return records.setBatches(Wire.bytes(batches)).build();
+            return records.setBatches(Wire.bytes(batches))
+                    .addAllAborted(read.getUncommitted() ? List.of() : found.aborted())
+                    .build();
         }
         if (read.getOffset() < replica.log().earliestOffset()) {
             throw errors.outOfRange(read.getOffset(), replica);

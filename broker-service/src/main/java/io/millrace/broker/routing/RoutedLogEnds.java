@@ -7,6 +7,7 @@ import io.millrace.internal.v1.Fate;
 import io.millrace.internal.v1.Participants;
 import io.millrace.internal.v1.TransactionAnswer;
 import io.millrace.internal.v1.TransactionCall;
+import io.millrace.v1.Isolation;
 import io.millrace.v1.PartitionOffsets;
 import io.millrace.v1.Transaction;
 import java.util.OptionalLong;
@@ -16,7 +17,7 @@ import java.util.concurrent.CompletableFuture;
 record RoutedLogEnds(Errands errands, Freshness freshness, TransactionCalls transactions) implements LogEnds {
     @Override
     public CompletableFuture<PartitionOffsets> of(TopicPartition partition, OptionalLong timestampMs, long patienceMs) {
-        return errands.offsets(new PartitionId(partition.topicId(), partition.index()), timestampMs, patienceMs);
+        return errands.offsets(new PartitionId(partition.topicId(), partition.index()), timestampMs, Isolation.ISOLATION_READ_COMMITTED, patienceMs);
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.millrace.broker.tiering;
 import io.millrace.api.MillraceException;
 import io.millrace.broker.log.LogReader;
 import io.millrace.broker.log.ReadResult;
+import io.millrace.broker.log.StableRead;
 import io.millrace.broker.log.TimeSearchResult;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
@@ -26,21 +27,21 @@ public final class ArchiveReader {
         this.name = name;
     }
 
-    /** As {@link LogReader#read}, for an offset below the local log's start. */
-    public CompletableFuture<ReadResult> read(long offset, int maxBytes) {
+    /** As {@link LogReader#readStable}, for an offset below the local log's start. */
+    public CompletableFuture<StableRead> read(long offset, int maxBytes) {
         long limit = log.startOffset();
         return twice(
                 catalogue -> offset < startBy(catalogue)
-                        ? CompletableFuture.completedFuture(new ReadResult.Expired())
+                        ? CompletableFuture.completedFuture(StableRead.of(new ReadResult.Expired()))
                         : new RemoteReader(tier.cache(), catalogue).read(offset, limit, maxBytes),
-                ReadResult.Damaged.class::isInstance);
+                read -> read.result() instanceof ReadResult.Damaged);
     }
 
     /** As {@link LogReader#findByTime}, from {@code from} up to {@code to}, which is at most the local log's start. */
-    public CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long to) {
+    public CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long to, boolean stable) {
         return twice(
                 catalogue -> new RemoteReader(tier.cache(), catalogue)
-                        .findByTime(timestampMs, Math.max(from, startBy(catalogue)), to),
+                        .findByTime(timestampMs, Math.max(from, startBy(catalogue)), to, stable),
                 TimeSearchResult.Damaged.class::isInstance);
     }
 

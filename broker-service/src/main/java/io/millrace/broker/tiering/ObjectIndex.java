@@ -2,6 +2,7 @@ package io.millrace.broker.tiering;
 
 import io.millrace.internal.v1.Block;
 import io.millrace.internal.v1.Manifest;
+import io.millrace.v1.AbortedTransaction;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -15,10 +16,12 @@ final class ObjectIndex {
     private final Upload upload;
     private final List<Block> blocks;
     private final long[] positions;
+    private final long abortedCount;
 
     ObjectIndex(Upload upload, Manifest manifest) {
         this.upload = upload;
         blocks = manifest.getBlocksList();
+        abortedCount = blocks.stream().mapToLong(Block::getAbortedCount).sum();
         positions = new long[blocks.size() + 1];
         for (int i = 0; i < blocks.size(); i++) {
             positions[i + 1] = positions[i] + blocks.get(i).getSizeBytes();
@@ -37,7 +40,7 @@ final class ObjectIndex {
 
     /** Roughly what this takes in memory. */
     long weightBytes() {
-        return 512 + 80L * blocks.size();
+        return 512 + 80L * blocks.size() + 56L * abortedCount;
     }
 
     /** The block that holds {@code offset}, which lies in the upload. */
@@ -60,6 +63,11 @@ final class ObjectIndex {
 
     long nextOffsetOf(int block) {
         return blocks.get(block).getNextOffset();
+    }
+
+    /** The aborted transactions that have a batch in the block, and their marker beyond it. */
+    List<AbortedTransaction> abortedAcrossEndOf(int block) {
+        return blocks.get(block).getAbortedList();
     }
 
     /** The first block after the run that {@code block} lies in. */

@@ -3,9 +3,12 @@ package io.millrace.broker.tiering;
 import io.millrace.base.DamagedFileException;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Damage;
+import io.millrace.broker.log.Fates;
 import io.millrace.broker.log.LogReader;
 import io.millrace.broker.log.ReadResult;
+import io.millrace.broker.log.StableRead;
 import io.millrace.broker.log.TimeSearchResult;
+import io.millrace.v1.AbortedTransaction;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -22,21 +25,21 @@ import org.jspecify.annotations.Nullable;
 record RemoteReader(BlockCache cache, Catalogue catalogue) {
     private static final int RUNS_AHEAD = 5;
 
-    /** As {@link LogReader#read}, but it stays within a block, and {@code limit} bounds where a batch begins. */
-    CompletableFuture<ReadResult> read(long offset, long limit, int maxBytes) {
+    /** As {@link LogReader#readStable}, but it stays within a block, and {@code limit} bounds where a batch begins. */
+    CompletableFuture<StableRead> read(long offset, long limit, int maxBytes) {
         List<Catalogue.Piece> pieces = catalogue.piecesFrom(offset);
         if (pieces.isEmpty() || pieces.getFirst().from() > offset) {
-            return CompletableFuture.completedFuture(new ReadResult.Damaged(gap(offset, limit, pieces)));
+            return CompletableFuture.completedFuture(StableRead.of(new ReadResult.Damaged(gap(offset, limit, pieces))));
         }
         Catalogue.Piece first = pieces.getFirst();
         return read(first, offset, limit, maxBytes).thenCompose(result -> {
-            if (result instanceof ReadResult.Data) {
+            if (result.result() instanceof ReadResult.Data) {
                 return CompletableFuture.completedFuture(result);
             }
-            CompletableFuture<ReadResult> best = CompletableFuture.completedFuture(result);
+            CompletableFuture<StableRead> best = CompletableFuture.completedFuture(result);
             for (Catalogue.Piece other : catalogue.holdersOf(offset)) {
                 best = best.thenCompose(known ->
-                        known instanceof ReadResult.Data || other.upload().equals(first.upload())
+                        known.result() instanceof ReadResult.Data || other.upload().equals(first.upload())
                                 ? CompletableFuture.completedFuture(known)
                                 : read(other, offset, limit, maxBytes));
             }
@@ -45,7 +48,7 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
     }
 
     /** As {@link LogReader#findByTime}, among the offsets from {@code from} up to {@code to}. */
-    CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long to) {
+    CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long to, boolean stable) {
         long offset = from;
         for (Catalogue.Piece piece : catalogue.piecesFrom(from)) {
             if (offset >= to || piece.from() > offset) {
@@ -57,8 +60,8 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
                         // Without the index, the read says what is wrong.
                         .handle((index, _) -> index == null ? searched : index.skipOlder(searched, timestampMs))
                         .thenCompose(at -> at >= Math.min(piece.to(), to)
-                                ? findByTime(timestampMs, piece.to(), to)
-                                : scan(timestampMs, at, to));
+                                ? findByTime(timestampMs, piece.to(), to, stable)
+                                : scan(timestampMs, at, to, stable));
             }
             offset = piece.to();
         }
@@ -68,20 +71,20 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
                         : new TimeSearchResult.Damaged(gap(offset, to, catalogue.piecesFrom(offset))));
     }
 
-    private CompletableFuture<TimeSearchResult> scan(long timestampMs, long offset, long to) {
+    private CompletableFuture<TimeSearchResult> scan(long timestampMs, long offset, long to, boolean stable) {
         return read(offset, to, Integer.MAX_VALUE).thenCompose(result -> {
-            if (result instanceof ReadResult.Damaged(Damage damage)) {
+            if (result.result() instanceof ReadResult.Damaged(Damage damage)) {
                 return CompletableFuture.completedFuture(new TimeSearchResult.Damaged(damage));
             }
-            ReadResult.Data data = (ReadResult.Data) result;
-            TimeSearchResult found = TimeSearchResult.in(data.batches(), offset, timestampMs);
+            ReadResult.Data data = (ReadResult.Data) result.result();
+            TimeSearchResult found = TimeSearchResult.in(data.batches(), stable ? result.aborted() : List.of(), offset, timestampMs);
             return found instanceof TimeSearchResult.None
-                    ? findByTime(timestampMs, data.nextOffset(), to)
+                    ? findByTime(timestampMs, data.nextOffset(), to, stable)
                     : CompletableFuture.completedFuture(found);
         });
     }
 
-    private CompletableFuture<ReadResult> read(Catalogue.Piece piece, long offset, long limit, int maxBytes) {
+    private CompletableFuture<StableRead> read(Catalogue.Piece piece, long offset, long limit, int maxBytes) {
         long end = Math.min(piece.to(), limit);
         String key = piece.upload().id().key();
         return cache.index(piece.upload())
@@ -92,7 +95,7 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
                         readAhead(Math.min(index.nextOffsetOf(block), piece.to()), limit, RUNS_AHEAD);
                     }
                     return bytes.thenApply(array -> array.length > 0
-                            ? slice(array, offset, end, maxBytes)
+                            ? slice(array, index.abortedAcrossEndOf(block), offset, end, maxBytes)
                             : damaged(
                                     Math.max(index.baseOffsetOf(block), piece.from()),
                                     Math.min(index.nextOffsetOf(block), end),
@@ -127,7 +130,7 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
         });
     }
 
-    private static ReadResult slice(byte[] block, long offset, long limit, int maxBytes) {
+    private static StableRead slice(byte[] block, List<AbortedTransaction> acrossEnd, long offset, long limit, int maxBytes) {
         int start = 0;
         RecordBatch batch = RecordBatch.at(block, 0);
         while (batch.nextOffset() <= offset) {
@@ -147,7 +150,13 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
         ByteBuffer batches = maxBytes > 0 && 2L * (end - start) < block.length
                 ? ByteBuffer.wrap(Arrays.copyOfRange(block, start, end))
                 : ByteBuffer.wrap(block, start, end - start).slice();
-        return new ReadResult.Data(batches, batch.nextOffset());
+        Fates fates = new Fates(batches);
+        if (!fates.areKnown()) {
+            fates.followedBy(ByteBuffer.wrap(block, end, block.length - end));
+            acrossEnd.forEach(
+                    later -> fates.abortedLater(later.getProducerId(), later.getFirstOffset(), later.getMarkerOffset()));
+        }
+        return new StableRead(new ReadResult.Data(batches, batch.nextOffset()), fates.aborted());
     }
 
     private static Damage gap(long offset, long limit, List<Catalogue.Piece> later) {
@@ -156,7 +165,7 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
         return new Damage(offset, nextReadable, "no object in the store holds them");
     }
 
-    private static ReadResult damaged(long offset, long nextReadable, @Nullable String cause) {
-        return new ReadResult.Damaged(new Damage(offset, nextReadable, "in the store, " + cause));
+    private static StableRead damaged(long offset, long nextReadable, @Nullable String cause) {
+        return StableRead.of(new ReadResult.Damaged(new Damage(offset, nextReadable, "in the store, " + cause)));
     }
 }

@@ -7,8 +7,10 @@ import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.LogReader;
 import io.millrace.broker.log.ReadResult;
 import io.millrace.broker.log.SegmentSpan;
+import io.millrace.broker.log.StableRead;
 import io.millrace.internal.v1.Block;
 import io.millrace.internal.v1.Manifest;
+import io.millrace.v1.AbortedTransaction;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -111,24 +113,24 @@ final class Transfer {
         if (offset >= id.nextOffset()) {
             return null;
         }
-        ReadResult read;
+        StableRead read;
         try {
-            read = log.read(offset, id.nextOffset(), tier.blockBytes(), scratch);
+            read = log.readStable(offset, id.nextOffset(), tier.blockBytes(), scratch);
         } catch (RuntimeException e) {
             // A truncation under the read breaks its invariants, and cancels the upload first.
             requireWanted();
             throw e;
         }
         requireWanted();
-        return switch (read) {
-            case ReadResult.Data(ByteBuffer batches, long nextOffset) -> index(batches, nextOffset);
+        return switch (read.result()) {
+            case ReadResult.Data(ByteBuffer batches, long nextOffset) -> index(batches, nextOffset, read.aborted());
             case ReadResult.Expired() -> throw new IOException("offset " + offset + " has expired meanwhile");
             case ReadResult.Damaged(Damage damage) ->
                 throw new IOException("offset " + damage.offset() + " is damaged on the volume: " + damage.cause());
         };
     }
 
-    private ByteBuffer index(ByteBuffer batches, long nextOffset) {
+    private ByteBuffer index(ByteBuffer batches, long nextOffset, List<AbortedTransaction> aborted) {
         long maxTimestampMs = RecordBatch.NO_TIMESTAMP;
         for (RecordBatch batch : Batches.in(batches)) {
             maxTimestampMs = Math.max(maxTimestampMs, batch.maxTimestamp());
@@ -138,6 +140,9 @@ final class Transfer {
                 .setNextOffset(nextOffset)
                 .setSizeBytes(batches.remaining())
                 .setMaxTimestampMs(maxTimestampMs)
+                .addAllAborted(aborted.stream()
+                        .filter(transaction -> transaction.getMarkerOffset() >= nextOffset)
+                        .toList())
                 .setCrc32C(ObjectIndex.checksum(batches))
                 .build());
         offset = nextOffset;

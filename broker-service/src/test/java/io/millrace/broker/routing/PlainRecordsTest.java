@@ -45,7 +45,7 @@ class PlainRecordsTest {
         int maxBytes = random.nextInt(1, 10_000);
 
         PlainRecords encoder =
-                new PlainRecords(FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, maxBytes, batch.sizeInBytes());
+                new PlainRecords(FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, maxBytes, batch.sizeInBytes(), List.of());
         long reached = encoder.add(batch, baseOffset + first);
 
         int end = first + 1;

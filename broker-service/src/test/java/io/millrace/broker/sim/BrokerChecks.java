@@ -126,6 +126,7 @@ final class BrokerChecks {
                 partition.ledBy(name, epoch);
                 if (term.isSettled()) {
                     partition.latestIs(watermark, epoch, name);
+                    partition.stableIs(term.stableOffset(), watermark, name);
                 }
             }
         }

@@ -42,7 +42,7 @@ final class Convergence {
                         .or(() -> first(partitions, goal::unreadableReplica)));
     }
 
-    /** Waits until no replica of these partitions holds a replaced record or a tombstone. */
+    /** Waits until no replica of these partitions holds a replaced record, a tombstone or a transaction. */
     static void awaitCompacted(SimulatedCluster cluster, List<PartitionHistory> partitions) {
         Convergence goal = new Convergence(cluster);
         // Reading every replica after each step would take most of the run.
@@ -122,8 +122,10 @@ final class Convergence {
         return first(
                 partition.record().getReplicasList(),
                 id -> readAll(partition, id, batch -> {
+                    // Compaction takes a committed batch out of its transaction.
+                    long kind = partition.isCompacted() && batch.isTransactional() ? 1 : 0;
                     if (!batch.isThinned()
-                            && !batches.computeIfAbsent(batch.baseOffset(), _ -> batch.buffer())
+                            && !batches.computeIfAbsent(2 * batch.baseOffset() + kind, _ -> batch.buffer())
                                     .equals(batch.buffer())) {
                         throw partition.violation("has replicas that differ at offset " + batch.baseOffset());
                     }
@@ -138,7 +140,9 @@ final class Convergence {
                                     partition,
                                     id,
                                     batch -> Values.byOffset(batch).forEach((offset, value) -> {
-                                        if (Values.isTombstone(value) || !partition.isLastOfItsKey(offset)) {
+                                        if (Values.isTombstone(value)
+                                                || !partition.isLastOfItsKey(offset)
+                                                || (batch.isTransactional() && !batch.isControl())) {
                                             left.add(value + " at offset " + offset);
                                         }
                                     }))
@@ -163,7 +167,7 @@ final class Convergence {
             for (RecordBatch batch : Batches.in(data.batches())) {
                 each.accept(batch);
                 Values.byOffset(batch).tailMap(log.startOffset()).forEach((at, value) -> {
-                    if (Values.keyOf(value) != null) {
+                    if (Values.keyOf(value) != null && partition.counts(at)) {
                         lastByKey.put(Values.keyOf(value), at);
                     }
                 });

@@ -17,8 +17,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.LongStream;
 
 /** All that anyone was ever shown or told of one partition. Whatever contradicts it ends the run. */
 final class PartitionHistory {
@@ -30,7 +33,8 @@ final class PartitionHistory {
     // By offset, and null where nothing has been seen.
     private final List<Committed> records = new ArrayList<>();
     private final Map<String, Long> offsets = new HashMap<>();
-    private final Map<String, Long> lastOffsetByKey = new HashMap<>();
+    private final Map<String, NavigableSet<Long>> offsetsByKey = new HashMap<>();
+    private final SeenTransactions transactions = new SeenTransactions();
     private final Set<String> refused = new HashSet<>();
     private final Map<Integer, String> leaders = new HashMap<>();
     private final NavigableMap<Integer, Long> latestByEpoch = new TreeMap<>();
@@ -75,9 +79,33 @@ final class PartitionHistory {
         return Cleanups.compacts(spec);
     }
 
-    /** Whether no later record is known to have the key of the one at this offset. */
+    /** Whether no later record that counts is known to have the key of the one at this offset. */
     boolean isLastOfItsKey(long offset) {
-        return lastOffsetByKey.getOrDefault(Values.keyOf(at(offset).value()), offset) == offset;
+        NavigableSet<Long> alike = offsetsByKey.get(Values.keyOf(at(offset).value()));
+        return alike == null || alike.tailSet(offset, false).stream().noneMatch(this::counts);
+    }
+
+    SeenTransactions.Fate fateOf(long offset) {
+        return transactions.fateOf(offset);
+    }
+
+    /** Whether the record at this offset is one for read-committed readers. */
+    boolean counts(long offset) {
+        return fateOf(offset) == SeenTransactions.Fate.ORDINARY || fateOf(offset) == SeenTransactions.Fate.COMMITTED;
+    }
+
+    /** The first record of a transaction that has not been seen to end, or else the end. */
+    long firstOpen() {
+        return transactions.firstOpen(removedBelow, committedEnd());
+    }
+
+    /** A settled leader with this high watermark lets read-committed readers go up to {@code stable}. */
+    void stableIs(long stable, long watermark, String leader) {
+        long open = transactions.firstOpen(removedBelow, watermark);
+        // A marker may lie where damage has kept everyone from looking.
+        if (stable > open && LongStream.range(open, watermark).allMatch(offset -> at(offset) != null)) {
+            throw violation("has last stable offset " + stable + " on " + leader + ", past the open one at " + open);
+        }
     }
 
     long committedEnd() {
@@ -117,7 +145,8 @@ final class PartitionHistory {
         while (records.size() > offset) {
             offsets.remove(records.removeLast().value());
         }
-        lastOffsetByKey.clear();
+        offsetsByKey.clear();
+        transactions.forgetFrom(offset);
         offsets.forEach(this::noteKey);
         latestByEpoch.clear();
         acknowledgedByWriter.clear();
@@ -166,10 +195,15 @@ final class PartitionHistory {
             if (!batch.checksumMatches()) {
                 throw violation("showed " + witness + " a garbled batch at offset " + batch.baseOffset());
             }
+            transactions.note(batch);
             Map<Long, String> values = Values.byOffset(batch);
             for (long offset = batch.baseOffset(); offset < batch.nextOffset(); offset++) {
                 if (values.containsKey(offset)) {
                     committed(offset, new Committed(values.get(offset), batch.leaderEpoch(), epoch), witness);
+                    if (!batch.isTransactional() && !counts(offset)) {
+                        throw violation("showed " + witness + " offset " + offset + " as an ordinary record, but it is "
+                                + fateOf(offset));
+                    }
                 } else {
                     removed(offset, batch.leaderEpoch(), witness);
                 }
@@ -182,7 +216,9 @@ final class PartitionHistory {
         if (known == null || offset < removedBelow) {
             return;
         }
-        boolean mayGo = isCompacted() && (!isLastOfItsKey(offset) || Values.isTombstone(known.value()));
+        boolean mayGo = isCompacted()
+                && fateOf(offset) != SeenTransactions.Fate.OPEN
+                && (!counts(offset) || !isLastOfItsKey(offset) || Values.isTombstone(known.value()));
         if (!mayGo || known.writtenInEpoch() != writtenInEpoch) {
             throw violation("showed " + witness + " offset " + offset + " as compacted away in epoch " + writtenInEpoch
                     + ", but it is " + known);
@@ -191,7 +227,7 @@ final class PartitionHistory {
 
     private void noteKey(String value, long offset) {
         if (Values.keyOf(value) != null) {
-            lastOffsetByKey.merge(Values.keyOf(value), offset, Math::max);
+            offsetsByKey.computeIfAbsent(Values.keyOf(value), _ -> new TreeSet<>()).add(offset);
         }
     }
 

@@ -25,7 +25,7 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 /** Several clusters on one store. */
-class RestoreTest extends TieredScenario {
+class RestoreTest extends ParticipantScenario {
     @TwoTimings
     void aNewClusterRestoresWhatWasUploadedAndGoesOnInLaterEpochs(long seed) {
         start(seed, tiered());
@@ -57,6 +57,33 @@ class RestoreTest extends TieredScenario {
         restore(request -> request.setTopicId(secondId));
         writeMore(1);
         assertThat(read(a)).isEqualTo(written.subList(7, written.size()));
+    }
+
+    @TwoTimings
+    void aRestoredTopicNeitherShowsNorWaitsForTransactionsWhoseMarkersWereNotUploaded(long seed) {
+        start(seed, tiered());
+        writeMore(3);
+        Writer aborting = new Writer(1, false).write("aborted");
+        Writer committing = new Writer(2, true).write("committed");
+        written.add("committed");
+        while (logOn(a).segmentCount() < 3) {
+            writeMore(1);
+        }
+        aborting.abort();
+        committing.commit();
+        world.advance(5_000);
+        Convergence.awaitTiered(cluster);
+        long uploaded = describe().getTiering().getUploadedOffset();
+        assertThat(uploaded).isBetween(6L, partition.committedEnd() - 2);
+        List<String> expected = new ArrayList<>(written.subList(0, (int) uploaded - 1));
+        cluster.brokers.forEach(BrokerHost::kill);
+
+        startAnother();
+        restore(request -> {});
+
+        new Writer(1, false).write("next").commit();
+        expected.add("next");
+        assertThat(readCommitted(a)).isEqualTo(expected);
     }
 
     @TwoTimings

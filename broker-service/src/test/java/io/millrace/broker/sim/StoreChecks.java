@@ -53,6 +53,9 @@ final class StoreChecks {
         if (offsetsOf(partition, manifest)[0] > partition.committedEnd()) {
             throw partition.violation("has uploaded " + manifest + ", which is not committed");
         }
+        if (partition.firstOpen() < offsetsOf(partition, manifest)[0]) {
+            throw partition.violation("has uploaded " + manifest + " with an open transaction");
+        }
         if (batches != null) {
             partition.shown(
                     ByteBuffer.wrap(batches.bytes().toByteArray()),

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.millrace.batch.BatchBuilder;
 import io.millrace.batch.Compression;
+import io.millrace.batch.Markers;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
 import io.millrace.v1.Header;
@@ -50,11 +51,16 @@ final class Values {
     }
 
     static List<String> in(RecordBatch batch) {
-        return List.copyOf(byOffset(batch).values());
+        return batch.isControl() ? List.of() : List.copyOf(byOffset(batch).values());
     }
 
     static SortedMap<Long, String> byOffset(RecordBatch batch) {
         SortedMap<Long, String> values = new TreeMap<>();
+        if (batch.isControl()) {
+            String verb = Markers.isCommit(batch) ? "commit of " : "abort of ";
+            values.put(batch.baseOffset(), verb + batch.producerId() + " at " + batch.baseOffset());
+            return values;
+        }
         for (RecordCursor record = batch.records(); record.next(); ) {
             if (record.keyLength() > 0 && record.array()[record.keyStart()] < ' ') {
                 values.put(record.offset(), ofGroup(record));

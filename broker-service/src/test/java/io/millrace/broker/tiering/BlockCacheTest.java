@@ -9,6 +9,7 @@ import io.millrace.batch.Compression;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.EpochHistory;
 import io.millrace.broker.log.ReadResult;
+import io.millrace.broker.log.StableRead;
 import io.millrace.internal.v1.Manifest;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -73,7 +74,7 @@ class BlockCacheTest {
     }
 
     private void read(RemoteReader reader, long offset) {
-        CompletableFuture<ReadResult> result = reader.read(offset, BLOCKS, 1 << 20);
+        CompletableFuture<ReadResult> result = reader.read(offset, BLOCKS, 1 << 20).thenApply(StableRead::result);
         time.settle();
         assertThat(result.resultNow())
                 .isEqualTo(new ReadResult.Data(batchAt(offset).buffer(), offset + 1));

@@ -30,11 +30,11 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class TransactionalProducerTest {
     private static final Duration ENDLESS = Duration.ofSeconds(Long.MAX_VALUE);
-    private static final MillraceException UNAVAILABLE =
+    private final MillraceException unavailable =
             new MillraceException(ErrorReason.ERROR_REASON_COORDINATOR_UNAVAILABLE, "away");
-    private static final MillraceException TIMED_OUT =
+    private final MillraceException timedOut =
             new MillraceException(ErrorReason.ERROR_REASON_TRANSACTION_ABORTED, "timed out").with("outcome", "aborted");
-    private static final MillraceException FENCED = TransactionAction.GIVE_UP.addTo(
+    private final MillraceException fenced = TransactionAction.GIVE_UP.addTo(
             new MillraceException(ErrorReason.ERROR_REASON_PRODUCER_FENCED, "another has the name"));
 
     private final FakeBroker broker = new FakeBroker(2);
@@ -147,7 +147,7 @@ class TransactionalProducerTest {
     @Test
     void aCommitIsRepeatedUntilItsCoordinatorAnswers() {
         producer.send(output(1));
-        coordinator.commitFailure = UNAVAILABLE;
+        coordinator.commitFailure = unavailable;
         CompletableFuture<Void> commit = CompletableFuture.runAsync(producer::commit, task -> new Thread(task).start());
         await().until(() -> coordinator.commitCalls.get() > 1);
         coordinator.commitFailure = null;
@@ -162,7 +162,7 @@ class TransactionalProducerTest {
         appendInputs(2);
         GroupConsumer consumer = client.consumer("g", TOPIC);
         producer.poll(consumer, ENDLESS);
-        coordinator.commitFailure = FENCED;
+        coordinator.commitFailure = fenced;
 
         assertThat(assertThrows(UnknownOutcomeException.class, producer::commit).isResolvable())
                 .isFalse();
@@ -174,7 +174,7 @@ class TransactionalProducerTest {
     @Test
     void aFencedInstanceGivesUpForGood() {
         producer.send(output(1));
-        coordinator.commitFailure = FENCED.with("outcome", "aborted");
+        coordinator.commitFailure = fenced.with("outcome", "aborted");
 
         assertThat(actionOf(producer::commit)).isEqualTo(TransactionAction.GIVE_UP);
         assertThat(actionOf(producer::abort)).isEqualTo(TransactionAction.GIVE_UP);
@@ -249,7 +249,7 @@ class TransactionalProducerTest {
         appendInputs(2);
         GroupConsumer consumer = client.consumer("g", TOPIC);
         List<Long> handled = new ArrayList<>();
-        coordinator.commitFailure = TIMED_OUT;
+        coordinator.commitFailure = timedOut;
 
         producer.run(consumer, record -> {
             handled.add(record.offset());

@@ -94,7 +94,7 @@ spec:
                 properties:
                   maxLag:
                     description: 'How long a record may wait for compaction: at least
-                      minLag. Default: 7d.'
+                      minLag. Default: 7d, or minLag if that is longer.'
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
@@ -136,6 +136,14 @@ spec:
                 - Fsync
                 - Replicated
                 type: string
+              kafkaConfigs:
+                additionalProperties:
+                  type: string
+                description: Kafka's topic configs that have no field here and no
+                  effect, such as min.cleanable.dirty.ratio. They are kept so that
+                  Kafka's tools read back what they set.
+                maxProperties: 64
+                type: object
               maxBatchBytes:
                 anyOf:
                 - type: integer

@@ -42,7 +42,8 @@ final class InternalTopics {
                 .clearReplicas()
                 .clearMinInSyncReplicas()
                 .build();
-        if (others.getSerializedSize() > 0) {
+        if (others.getSerializedSize() > 0
+                || !request.getResetFieldsList().stream().allMatch("min_in_sync_replicas"::equals)) {
             TopicNames.checkOpenToClients(request.getName());
         }
     }

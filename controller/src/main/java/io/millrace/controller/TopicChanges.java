@@ -68,8 +68,8 @@ final class TopicChanges {
     Decision alter(ClusterImage image, AlterTopicRequest request) {
         InternalTopics.checkAlteration(request);
         TopicImage topic = image.requireLive(request.getName(), "");
-        return edit(
-                image, topic, TopicImage.overlay(topic.record().getWanted(), request.getSpec()), request.getDryRun());
+        TopicSpec kept = FieldResets.without(topic.record().getWanted(), request.getResetFieldsList());
+        return edit(image, topic, TopicImage.overlay(kept, request.getSpec()), request.getDryRun());
     }
 
     Decision delete(ClusterImage image, DeleteTopicRequest request) {

@@ -1,5 +1,7 @@
 package io.millrace.controller;
 
+import io.millrace.controller.image.TopicImage;
+import io.millrace.api.KafkaConfigs;
 import io.millrace.api.Durations;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
@@ -18,7 +20,7 @@ import java.util.Set;
 import java.util.function.LongFunction;
 
 /** The defaults and valid ranges of a topic's settings. Errors spell fields as the Topic resource does. */
-final class TopicSpecRules {
+public final class TopicSpecRules {
     private static final int MAX_REPLICAS = 9;
     private static final long HOUR_MS = 3_600_000;
     private static final long DAY_MS = 24 * HOUR_MS;
@@ -29,7 +31,8 @@ final class TopicSpecRules {
         return Math.clamp(brokers, 1, 3);
     }
 
-    static TopicSpec defaults(int brokers) {
+    /** Returns what a topic gets that is created among so many brokers. {@link TopicImage} derives the rest. */
+    public static TopicSpec defaults(int brokers) {
         return TopicSpec.newBuilder()
                 .setPartitions(1)
                 .setReplicas(defaultReplicas(brokers))
@@ -83,6 +86,7 @@ final class TopicSpecRules {
             throw MillraceException.invalidField("timestampType", "must be CreateTime or LogAppendTime");
         }
         checkCleanup(spec);
+        spec.getKafkaConfigsMap().forEach(KafkaConfigs::check);
     }
 
     private static void checkCleanup(TopicSpec spec) {

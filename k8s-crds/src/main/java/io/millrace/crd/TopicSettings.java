@@ -1,5 +1,6 @@
 package io.millrace.crd;
 
+import java.util.Map;
 import com.fasterxml.jackson.annotation.JsonClassDescription;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonIgnore;
@@ -111,13 +112,19 @@ public record TopicSettings(
         @Nullable
         Boolean uncleanLeaderElection,
 
+        @JsonPropertyDescription("Kafka's topic configs that have no field here and no effect, such as"
+                + " min.cleanable.dirty.ratio. They are kept so that Kafka's tools read back what they set.")
+        @Size(max = 64)
+        @Nullable
+        Map<String, String> kafkaConfigs,
+
         @JsonPropertyDescription("What deleting this resource does. Delete (default) moves the topic to the trash for a"
                 + " day. Retain leaves it as an orphan, which a new resource can adopt.")
         @Nullable
         DeletionPolicy deletionPolicy) {
 
-    public static final TopicSettings NONE =
-            new TopicSettings(null, null, null, null, null, null, null, null, null, null, null, null, null, null, null);
+    public static final TopicSettings NONE = new TopicSettings(
+            null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null);
 
     public enum Cleanup {
         @JsonProperty("Delete")
@@ -242,7 +249,8 @@ public record TopicSettings(
             @Nullable
             String minLag,
 
-            @JsonPropertyDescription("How long a record may wait for compaction: at least minLag. Default: 7d.")
+            @JsonPropertyDescription("How long a record may wait for compaction: at least minLag. Default: 7d, or"
+                    + " minLag if that is longer.")
             @Size(max = Rules.MAX_DURATION_LENGTH)
             @ValidationRule(
                     value = Rules.POSITIVE_DURATION,

@@ -1,5 +1,7 @@
 package io.millrace.api;
 
+import java.util.stream.Stream;
+import java.util.TreeMap;
 import io.millrace.v1.FieldChange;
 import io.millrace.v1.TopicSpec;
 import java.util.LinkedHashMap;
@@ -42,6 +44,7 @@ public final class SpecFields {
         fields.put("timestampType", spell(spec.getTimestampType()));
         fields.put("maxBatchBytes", size(spec.getMaxBatchBytes()));
         fields.put("uncleanLeaderElection", Boolean.toString(spec.getUncleanLeaderElection()));
+        new TreeMap<>(spec.getKafkaConfigsMap()).forEach((name, value) -> fields.put(KafkaConfigs.path(name), value));
         return fields;
     }
 
@@ -64,11 +67,12 @@ public final class SpecFields {
 
     /** Returns the fields that differ between two spelt specs. */
     public static List<FieldChange> changes(Map<String, String> before, Map<String, String> after) {
-        return after.entrySet().stream()
+        return Stream.concat(after.keySet().stream(), before.keySet().stream())
+                .distinct()
                 .map(field -> FieldChange.newBuilder()
-                        .setField(field.getKey())
-                        .setBefore(before.getOrDefault(field.getKey(), ""))
-                        .setAfter(field.getValue())
+                        .setField(field)
+                        .setBefore(before.getOrDefault(field, ""))
+                        .setAfter(after.getOrDefault(field, ""))
                         .build())
                 .filter(change -> !change.getBefore().equals(change.getAfter()))
                 .toList();

@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Apache Kafka nodes on loopback, each both a broker and a KRaft controller. */
-final class KafkaDeployment implements Replicated {
+public final class KafkaDeployment implements Replicated {
     /** What Kafka's start script passes. */
     private static final List<String> USUAL_JAVA_OPTIONS = List.of(
             "-Xmx1G",
@@ -41,8 +41,8 @@ final class KafkaDeployment implements Replicated {
     private final List<String> javaOptions;
     private final List<RunningCommand> processes = new ArrayList<>();
 
-    /** @param moreSettings lines for each node's properties file */
-    KafkaDeployment(int brokers, List<String> javaOptions, String moreSettings) {
+    /** Prepares the nodes, with {@code moreSettings} as lines of each one's properties file. */
+    public KafkaDeployment(int brokers, List<String> javaOptions, String moreSettings) {
         this.javaOptions = javaOptions;
         nodes = IntStream.range(0, brokers)
                 .mapToObj(id -> new Node(id, FreePorts.next(), FreePorts.next(), Scratch.directory("kafka")))

@@ -41,7 +41,7 @@ class SchemaIT {
                  segment: {time: 1d, bytes: 128Mi}, compaction: {tombstoneRetention: 1d, minLag: 0s, maxLag: 7d},
                  tiering: {enabled: true, localRetention: {time: 12h, bytes: 10Gi}}, durability: Fsync,
                  timestampType: LogAppendTime, maxBatchBytes: 1Mi, uncleanLeaderElection: false,
-                 deletionPolicy: Retain}""".replace('\n', ' '),
+                 kafkaConfigs: {preallocate: 'true'}, deletionPolicy: Retain}""".replace('\n', ' '),
                 "{retention: {time: forever, bytes: unlimited}}",
                 "{retention: {time: 1d2h3m4s5ms, bytes: 107374182400}}",
                 "{retention: {time: 1ms, bytes: 1.5G}, segment: {time: 100ms, bytes: 1024}, maxBatchBytes: 32Mi}",

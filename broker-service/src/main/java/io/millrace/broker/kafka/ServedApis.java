@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka;
 
+import io.millrace.broker.kafka.admin.AdminApis;
 import io.millrace.broker.kafka.protocol.Apis;
 import io.millrace.broker.kafka.protocol.Backing;
 
@@ -14,6 +15,7 @@ final class ServedApis {
         // Groups and transactions.
 
         // Administration.
+        AdminApis.register(apis, backing);
 
         return apis;
     }

@@ -1,5 +1,7 @@
 package io.millrace.cli.admin;
 
+import java.util.TreeMap;
+import io.millrace.api.KafkaConfigs;
 import io.millrace.api.SpecFields;
 import io.millrace.cli.console.Figures;
 import io.millrace.cli.console.Json;
@@ -47,6 +49,8 @@ final class TopicJson {
                         case LIST -> SpecField.items(text);
                     });
         }
+        new TreeMap<>(spec.getKafkaConfigsMap())
+                .forEach((name, value) -> json.child(KafkaConfigs.FIELD).put(name, value));
         return json;
     }
 }

@@ -1,5 +1,6 @@
 package io.millrace.cli.manifest;
 
+import io.millrace.api.KafkaConfigs;
 import io.millrace.api.Text;
 import io.millrace.api.TopicNames;
 import io.millrace.cli.console.Spelling;
@@ -169,7 +170,8 @@ final class ResourceParser {
             throw group.invalid("must be a mapping of " + String.join(", ", settings) + ", not " + group.describe());
         }
         List<String> known = prefix.isEmpty()
-                ? Stream.concat(settings.stream(), RESOURCE_ONLY_FIELDS.stream())
+                ? Stream.of(settings, List.of(KafkaConfigs.FIELD), RESOURCE_ONLY_FIELDS)
+                        .flatMap(List::stream)
                         .toList()
                 : settings;
         group.fields(known, FieldNames.OF_TOPICS).forEach((name, value) -> {
@@ -179,6 +181,11 @@ final class ResourceParser {
                         .ifPresentOrElse(
                                 field -> readSetting(field, value, spec),
                                 () -> readSettings(value, prefix + name + ".", spec, locations));
+            } else if (name.equals(KafkaConfigs.FIELD)) {
+                value.fields().forEach((config, text) -> {
+                    locations.put(KafkaConfigs.path(config), text.location());
+                    spec.putKafkaConfigs(config, text.string());
+                });
             }
         });
     }

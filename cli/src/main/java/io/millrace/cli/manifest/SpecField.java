@@ -1,5 +1,6 @@
 package io.millrace.cli.manifest;
 
+import io.millrace.api.KafkaConfigs;
 import io.millrace.api.Durations;
 import io.millrace.api.Limits;
 import io.millrace.api.Sizes;
@@ -35,7 +36,7 @@ public record SpecField(String path, Type type, BiConsumer<TopicSpec.Builder, St
         LIST
     }
 
-    /** Every setting, in the resource's order. */
+    /** Every setting but Kafka's configs, in the resource's order. */
     public static final List<SpecField> ALL = List.of(
             count("partitions", TopicSpec.Builder::setPartitions),
             count("replicas", TopicSpec.Builder::setReplicas),
@@ -73,6 +74,10 @@ public record SpecField(String path, Type type, BiConsumer<TopicSpec.Builder, St
 
     /** Returns the setting with exactly this path. */
     public static Optional<SpecField> at(String path) {
+        if (path.startsWith(KafkaConfigs.path(""))) {
+            String name = path.substring(KafkaConfigs.path("").length());
+            return Optional.of(new SpecField(path, Type.TEXT, (spec, text) -> spec.putKafkaConfigs(name, text)));
+        }
         return ALL.stream().filter(field -> field.path.equals(path)).findFirst();
     }
 

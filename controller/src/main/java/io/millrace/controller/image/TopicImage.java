@@ -139,7 +139,14 @@ public record TopicImage(TopicRecord record, TopicSpec spec, PVector<PartitionRe
 
     private static TopicSpec resolve(TopicRecord record) {
         TopicSpec spec = overlay(record.getDefaults(), record.getWanted());
-        // The one default that follows another field. It waits for new replicas, or growing would refuse writes.
+        long minLagMs = spec.getCompaction().getMinLagMs();
+        if (!record.getWanted().getCompaction().hasMaxLagMs()
+                && minLagMs > spec.getCompaction().getMaxLagMs()) {
+            spec = spec.toBuilder()
+                    .setCompaction(spec.getCompaction().toBuilder().setMaxLagMs(minLagMs))
+                    .build();
+        }
+        // The default minimum waits for new replicas, or growing would refuse writes.
         int replicas = record.getGrowingFrom() > 0
                 ? Math.min(record.getGrowingFrom(), spec.getReplicas())
                 : spec.getReplicas();

@@ -1,5 +1,6 @@
 package io.millrace.operator.topics;
 
+import java.util.TreeMap;
 import static io.millrace.operator.resources.SpecValues.given;
 import static io.millrace.operator.resources.SpecValues.parse;
 
@@ -72,6 +73,7 @@ final class Specs {
         bytes("maxBatchBytes", settings.maxBatchBytes())
                 .ifPresent(bytes -> spec.setMaxBatchBytes(Math.clamp(bytes, 0, Limits.MAX_BATCH_BYTES + 1)));
         given(settings.uncleanLeaderElection()).ifPresent(spec::setUncleanLeaderElection);
+        given(settings.kafkaConfigs()).ifPresent(spec::putAllKafkaConfigs);
         return spec.build();
     }
 
@@ -100,6 +102,8 @@ final class Specs {
                         : null,
                 spec.hasMaxBatchBytes() ? size(spec.getMaxBatchBytes()) : null,
                 spec.hasUncleanLeaderElection() ? spec.getUncleanLeaderElection() : null,
+                // In the API server's order, or a mirror's digest would not match what is read back.
+                spec.getKafkaConfigsCount() == 0 ? null : new TreeMap<>(spec.getKafkaConfigsMap()),
                 null);
     }
 

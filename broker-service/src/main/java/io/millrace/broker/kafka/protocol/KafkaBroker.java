@@ -25,7 +25,7 @@ public record KafkaBroker(int id, String host, int port, @Nullable String rack) 
         return !broker.getFenced() && broker.getKafkaPort() != 0;
     }
 
-    private static KafkaBroker of(BrokerRecord broker) {
+    public static KafkaBroker of(BrokerRecord broker) {
         return new KafkaBroker(
                 broker.getAddress().getId(),
                 broker.getKafkaHost().isEmpty() ? broker.getAddress().getHost() : broker.getKafkaHost(),

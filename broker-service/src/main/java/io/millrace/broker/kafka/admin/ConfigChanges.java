@@ -1,0 +1,113 @@
+package io.millrace.broker.kafka.admin;
+
+import io.millrace.api.KafkaConfigs;
+import io.millrace.api.Text;
+import io.millrace.broker.kafka.protocol.Backing;
+import io.millrace.controller.image.TopicImage;
+import io.millrace.internal.v1.ChangeRequest;
+import io.millrace.v1.AlterTopicRequest;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.InvalidConfigurationException;
+import org.apache.kafka.common.errors.InvalidRequestException;
+import org.apache.kafka.common.message.AlterConfigsRequestData;
+import org.apache.kafka.common.message.AlterConfigsResponseData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
+import org.apache.kafka.common.message.IncrementalAlterConfigsResponseData;
+import org.jspecify.annotations.Nullable;
+
+/** Changes the configs of topics. All that one request asks of a topic is one change at the controller. */
+record ConfigChanges(Backing backing, Items items) {
+    private static final byte SET = 0;
+    private static final byte DELETE = 1;
+    private static final byte APPEND = 2;
+    private static final byte SUBTRACT = 3;
+
+    private record Edit(String name, byte operation, @Nullable String value) {}
+
+    /** Configs that the request leaves out return to their defaults. */
+    CompletableFuture<AlterConfigsResponseData> replace(AlterConfigsRequestData request) {
+        return items.change(
+                        request.resources(),
+                        resource -> List.of(resource.resourceType(), resource.resourceName()),
+                        resource -> alter(
+                                start(resource.resourceType(), resource.resourceName(), request.validateOnly())
+                                        .addAllResetFields(TopicConfigs.protoFields()),
+                                resource.configs().stream()
+                                        .map(config -> new Edit(config.name(), SET, config.value()))
+                                        .toList()),
+                        (resource, outcome) -> new AlterConfigsResponseData.AlterConfigsResourceResponse()
+                                .setResourceType(resource.resourceType())
+                                .setResourceName(resource.resourceName())
+                                .setErrorCode(outcome.code())
+                                .setErrorMessage(outcome.message()))
+                .thenApply(results -> new AlterConfigsResponseData().setResponses(results));
+    }
+
+    CompletableFuture<IncrementalAlterConfigsResponseData> edit(IncrementalAlterConfigsRequestData request) {
+        return items.change(
+                        request.resources(),
+                        resource -> List.of(resource.resourceType(), resource.resourceName()),
+                        resource -> alter(
+                                start(resource.resourceType(), resource.resourceName(), request.validateOnly()),
+                                resource.configs().stream()
+                                        .map(config -> new Edit(config.name(), config.configOperation(), config.value()))
+                                        .toList()),
+                        (resource, outcome) -> new IncrementalAlterConfigsResponseData.AlterConfigsResourceResponse()
+                                .setResourceType(resource.resourceType())
+                                .setResourceName(resource.resourceName())
+                                .setErrorCode(outcome.code())
+                                .setErrorMessage(outcome.message()))
+                .thenApply(results -> new IncrementalAlterConfigsResponseData().setResponses(results));
+    }
+
+    private static AlterTopicRequest.Builder start(byte type, String name, boolean dryRun) {
+        if (type != ConfigResource.Type.TOPIC.id()) {
+            throw new InvalidRequestException(
+                    "only a topic's configs can be changed; brokers take flags, and groups a ConsumerGroup resource");
+        }
+        return AlterTopicRequest.newBuilder().setName(name).setDryRun(dryRun);
+    }
+
+    private CompletableFuture<?> alter(AlterTopicRequest.Builder request, List<Edit> edits) {
+        Set<String> seen = new HashSet<>();
+        for (Edit edit : edits) {
+            if (!seen.add(edit.name())) {
+                throw new InvalidRequestException("the request names " + Text.quote(edit.name()) + " more than once");
+            }
+            switch (edit.operation()) {
+                case DELETE -> TopicConfigs.protoField(edit.name()).ifPresent(request::addResetFields);
+                case SET -> TopicConfigs.set(request.getSpecBuilder(), edit.name(), valueOf(edit));
+                case APPEND, SUBTRACT ->
+                    TopicConfigs.set(request.getSpecBuilder(), edit.name(), editedList(request.getName(), edit));
+                default -> throw new InvalidRequestException("there is no operation " + edit.operation());
+            }
+        }
+        return backing.core()
+                .administration()
+                .change(ChangeRequest.newBuilder().setAlterTopic(request).build());
+    }
+
+    private String editedList(String topicName, Edit edit) {
+        TopicImage topic = backing.state().image().requireLive(topicName, "");
+        ConfigValue current = TopicConfigs.of(topic.spec(), topic.record().getWanted()).stream()
+                .filter(config -> config.name().equals(edit.name()) && config.type() == KafkaConfigs.Type.LIST)
+                .findFirst()
+                .orElseThrow(() -> new InvalidConfigurationException(Text.quote(edit.name()) + " is not a list"));
+        Set<String> list = new LinkedHashSet<>(TopicConfigs.items(current.value()));
+        TopicConfigs.items(valueOf(edit)).forEach(edit.operation() == APPEND ? list::add : list::remove);
+        return String.join(",", list);
+    }
+
+    private static String valueOf(Edit edit) {
+        String value = edit.value();
+        if (value == null) {
+            throw new InvalidRequestException(Text.quote(edit.name()) + " has no value");
+        }
+        return value;
+    }
+}

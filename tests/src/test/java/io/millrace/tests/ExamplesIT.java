@@ -5,14 +5,21 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.millrace.client.ConsumerRecord;
 import io.millrace.client.MillraceClient;
+import io.millrace.client.Producer;
 import io.millrace.client.ProducerRecord;
+import io.millrace.client.Reader;
 import io.millrace.v1.CommittedOffset;
+import io.millrace.v1.TopicSpec;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** The examples, run with the commands of their README. */
@@ -46,6 +53,7 @@ class ExamplesIT {
     void python() throws IOException {
         assertThat(run(commandsUnder("## Python"))).isEqualTo(OUTPUT);
         consumesInAGroup("## Python", "hello-python");
+        relaysAnOutboxThroughACrash();
     }
 
     @Test
@@ -57,6 +65,71 @@ class ExamplesIT {
         assertThat(run(commandsUnder("## Node").replace("npm ci --prefix examples/node\n", "")))
                 .isEqualTo(OUTPUT);
         consumesInAGroup("## Node", "hello-node");
+    }
+
+    @Test
+    void java() throws IOException {
+        Files.createSymbolicLink(copy.resolve("cli"), Checkout.root().resolve("cli"));
+        String address = SharedServer.process().address();
+        try (var client = MillraceClient.connect(address);
+                RunningCommand shouter =
+                        shell(commandsUnder("## Exactly once in Java"), address).start()) {
+            client.admin().applyTopic("words", TopicSpec.getDefaultInstance());
+            Producer producer = client.producer();
+            for (String word : List.of("one", "two")) {
+                producer.send(ProducerRecord.of("words", null, word.getBytes(UTF_8)))
+                        .join();
+            }
+
+            shouter.awaitCondition("a commit", () -> committed(client, "shouters") == 2);
+
+            assertThat(read(client, "shouts", 2))
+                    .map(record -> new String(record.value(), UTF_8))
+                    .containsExactly("ONE", "TWO");
+        }
+    }
+
+    /** The relay is killed between its second call, which is not full, and the deletion of that call's rows. */
+    private void relaysAnOutboxThroughACrash() throws IOException {
+        List<String> commands = Markdown.shellBlocks(copy.resolve("examples/README.md"), "## Outbox relay");
+        String address = SharedServer.process().address();
+        run(commands.get(0));
+        sql("CREATE TRIGGER hang BEFORE DELETE ON outbox WHEN old.id = 150 BEGIN"
+                + " SELECT count(*) FROM orders a, orders b, orders c, orders d, orders e, orders f; END");
+        try (var client = MillraceClient.connect(address)) {
+            client.admin().applyTopic("shop-orders", TopicSpec.getDefaultInstance());
+            try (RunningCommand relay = shell(commands.get(1), address).start()) {
+                relay.awaitCondition(
+                        "two calls",
+                        () -> client.listOffsets("shop-orders").getFirst().getLatest() >= 150);
+            }
+            sql("DROP TRIGGER hang");
+            run(commands.get(0));
+
+            assertThat(run(commands.get(1))).startsWith("relayed 50 rows, up to 150\n");
+
+            assertThat(read(client, "shop-orders", 300))
+                    .map(record -> new String(record.key(), UTF_8))
+                    .isEqualTo(IntStream.rangeClosed(1, 300)
+                            .mapToObj(order -> "order-" + order)
+                            .toList());
+        }
+    }
+
+    private void sql(String statement) {
+        run("python3 -c 'import sqlite3, sys; sqlite3.connect(\"shop.db\").executescript(sys.argv[1])' '" + statement
+                + "'");
+    }
+
+    private static List<ConsumerRecord> read(MillraceClient client, String topic, int count) {
+        List<ConsumerRecord> records = new ArrayList<>();
+        try (Reader reader = client.reader(topic)) {
+            Eventually.holds(() -> {
+                records.addAll(reader.poll(Duration.ofMillis(50)));
+                assertThat(records).hasSizeGreaterThanOrEqualTo(count);
+            });
+        }
+        return records;
     }
 
     /** The example commits what it has printed, and outlives its connection. */
@@ -99,7 +172,13 @@ class ExamplesIT {
     private Command shell(String commands, String address) {
         return Command.of("bash", "-ec", commands)
                 .in(copy)
-                .env("PATH", Checkout.tool("test/bin") + File.pathSeparator + System.getenv("PATH"))
+                .env(
+                        "PATH",
+                        String.join(
+                                File.pathSeparator,
+                                Checkout.tool("test/bin").toString(),
+                                Path.of(System.getProperty("java.home"), "bin").toString(),
+                                System.getenv("PATH")))
                 .env("MILLRACE_SERVER", address);
     }
 }

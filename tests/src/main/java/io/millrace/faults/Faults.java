@@ -3,6 +3,7 @@ package io.millrace.faults;
 import io.millrace.faults.group.GroupWorkload;
 import io.millrace.faults.log.Bucket;
 import io.millrace.faults.log.LogWorkload;
+import io.millrace.faults.transaction.TransferWorkload;
 import io.millrace.tests.Checkout;
 import io.millrace.tests.Cluster;
 import io.millrace.tests.S3Server;
@@ -58,7 +59,8 @@ public final class Faults implements Callable<Integer> {
                 new LogWorkload(cluster, "replicated", Durability.DURABILITY_REPLICATED, null),
                 new LogWorkload(cluster, "tiered", Durability.DURABILITY_REPLICATED, bucket),
                 new LogWorkload(cluster, "fsync", Durability.DURABILITY_FSYNC, null),
-                new GroupWorkload(cluster));
+                new GroupWorkload(cluster),
+                new TransferWorkload(cluster));
     }
 
     @Override

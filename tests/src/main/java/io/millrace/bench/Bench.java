@@ -15,6 +15,7 @@ import picocli.CommandLine.ScopeType;
             SingleBroker.class,
             ClusterBench.class,
             GroupsBench.class,
+            TransactionsBench.class,
             CompactionBench.class,
             TieringBench.class,
             OperatorTopicsBench.class,

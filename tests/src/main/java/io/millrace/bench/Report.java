@@ -26,6 +26,9 @@ final class Report {
         ACK_P99("Acknowledgement p99, ms", 0, 0.5),
         KILL_GAP("Gap in writes after kill -9, s", 1),
         FREEZE_GAP("Gap in writes after SIGSTOP, s", 5),
+        TRANSACTION_RATE("Transactions a second", 1, Double.POSITIVE_INFINITY),
+        COMMIT_P50("Commit p50, ms", 0, 1),
+        COMMIT_P99("Commit p99, ms", 0, 1),
         COMPACTION("Compaction, s", 0, Double.POSITIVE_INFINITY),
         COMPACTION_CPU("Compaction, server CPU s", 0, Double.POSITIVE_INFINITY);
 

@@ -9,6 +9,7 @@ import io.millrace.internal.v1.PendingOffset;
 import io.millrace.internal.v1.StoredOffset;
 import io.millrace.internal.v1.TransactionalOffsets;
 import io.millrace.v1.Transaction;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.SortedMap;
@@ -34,13 +35,14 @@ final class PendingOffsets {
             throw TransactionErrors.closed(transaction.getName());
         }
         for (GroupRecord.Offset offset : offsets) {
-            pending.put(
+            pending.merge(
                     offset.partition(),
                     PendingOffset.newBuilder()
                             .setTopicId(offset.partition().topicId())
                             .setPartition(offset.partition().index())
                             .setOffset(Invariant.present(offset.value(), "offset"))
-                            .build());
+                            .build(),
+                    PendingOffsets::later);
         }
         TransactionalOffsets next = TransactionalOffsets.newBuilder()
                 .setNumber(within.getNumber())
@@ -63,6 +65,10 @@ final class PendingOffsets {
         TransactionalOffsets known = draft.group(group).transactions().get(marker.getProducerId());
         boolean isPending = known != null && known.getNumber() == marker.getNumber() && !known.getEnded();
         if (known != null && !isPending && !isAfter(marker.getNumber(), known)) {
+            return;
+        }
+        // The group has refused the offsets, perhaps for want of room. Any that still come are found as overdue.
+        if (!draft.group(group).exists()) {
             return;
         }
         if (known != null && isPending && marker.getCommit()) {
@@ -131,6 +137,13 @@ final class PendingOffsets {
                 && !draft.group(group).members().stream().allMatch(Member::isSettled)) {
             draft.unsettle(group, Draft.Change.PROGRESS);
         }
+    }
+
+    /** Calls of one transaction can overtake each other, and a group only goes forward in it. */
+    private static PendingOffset later(PendingOffset known, PendingOffset arrived) {
+        Comparator<StoredOffset> order =
+                Comparator.comparingLong(StoredOffset::getGrantEpoch).thenComparingLong(StoredOffset::getOffset);
+        return order.compare(known.getOffset(), arrived.getOffset()) > 0 ? known : arrived;
     }
 
     private static TransactionalOffsets ended(int number, Draft draft) {

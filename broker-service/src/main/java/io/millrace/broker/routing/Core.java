@@ -86,7 +86,7 @@ public record Core(
                         coordination.settings().memoryBytes() / 2),
                 replicas,
                 new RoutedParticipation(replicas, errands, freshness, groupCalls, producerIds)));
-        replicas.askCoordinatorsThrough(nameCalls::ask);
+        replicas.askCoordinatorsThrough(new MergedEnlistments(nameCalls::ask));
         replicas.subscribe(_ -> environment.loop().execute(() -> {
             writes.metadataChanged();
             errands.metadataChanged();

@@ -62,7 +62,7 @@ public final class Freshness {
         return tryCatchUp().thenRun(() -> {});
     }
 
-    /** As {@link #catchUp}, and tells whether the controller answered. */
+    /** As {@link #catchUp}, and tells whether it has caught up. */
     CompletableFuture<Boolean> tryCatchUp() {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
         loop.execute(() -> {
@@ -93,10 +93,9 @@ public final class Freshness {
     private void answered(CompletableFuture<ChangeResponse> question, CompletableFuture<Boolean> round) {
         asking = false;
         if (question.state() == Future.State.SUCCESS) {
-            var _ = within(
-                            APPLY_PATIENCE_MS,
-                            replicas.whenAt(question.resultNow().getMetadataVersion()))
-                    .thenRunAsync(() -> round.complete(true), loop);
+            CompletableFuture<?> applied = replicas.whenAt(question.resultNow().getMetadataVersion());
+            var _ = within(APPLY_PATIENCE_MS, applied)
+                    .thenRunAsync(() -> round.complete(applied.state() == Future.State.SUCCESS), loop);
         } else {
             if (!question.isDone()) {
                 restUntilMs = clock.steadyMs() + REST_AFTER_SILENCE_MS;

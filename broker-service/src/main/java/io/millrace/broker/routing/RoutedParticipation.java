@@ -3,7 +3,6 @@ package io.millrace.broker.routing;
 import io.millrace.api.GrpcErrors;
 import io.millrace.broker.cluster.ProducerIds;
 import io.millrace.broker.coordination.StateLog;
-import io.millrace.broker.replication.LocalState;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.transaction.Participation;
 import io.millrace.internal.v1.EnlistedPartition;
@@ -12,6 +11,7 @@ import io.millrace.internal.v1.ForwardResponse;
 import io.millrace.internal.v1.GroupCall;
 import io.millrace.internal.v1.Marker;
 import io.millrace.internal.v1.Vote;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Reaches partitions and groups on behalf of this broker's coordinators of names. */
@@ -19,8 +19,8 @@ record RoutedParticipation(
         Replicas replicas, Errands errands, Freshness freshness, GroupCalls groups, ProducerIds producerIds)
         implements Participation {
     @Override
-    public CompletableFuture<?> mark(EnlistedPartition partition, Marker marker) {
-        return ask(partition, ForwardRequest.newBuilder().setMarker(marker).build());
+    public CompletableFuture<Boolean> mark(EnlistedPartition partition, Marker marker) {
+        return ask(partition, ForwardRequest.newBuilder().setMarker(marker).build()).thenApply(Optional::isPresent);
     }
 
     @Override
@@ -33,7 +33,7 @@ record RoutedParticipation(
     @Override
     public CompletableFuture<Boolean> vote(EnlistedPartition partition, Vote vote) {
         return ask(partition, ForwardRequest.newBuilder().setVote(vote).build())
-                .thenApply(ForwardResponse::getHoldsAll);
+                .thenApply(answer -> answer.isPresent() && answer.get().getHoldsAll());
     }
 
     @Override
@@ -41,22 +41,20 @@ record RoutedParticipation(
         return producerIds.next();
     }
 
-    /** Gives an empty response for a deleted topic. Should that be undeleted, its partitions ask by themselves. */
-    private CompletableFuture<ForwardResponse> ask(EnlistedPartition partition, ForwardRequest question) {
+    /** Gives nothing for a deleted topic. */
+    private CompletableFuture<Optional<ForwardResponse>> ask(EnlistedPartition partition, ForwardRequest question) {
         String topicId = partition.getTopicId();
         return errands.ask(new PartitionId(topicId, partition.getPartition()), "", question, Errands.PATIENCE_MS)
-                .thenApply(Errands.Answer::response)
+                .thenApply(answer -> Optional.of(answer.response()))
                 .exceptionallyCompose(thrown -> {
                     if (!Freshness.mayBeStale(GrpcErrors.fromThrowable(thrown))) {
                         return CompletableFuture.failedFuture(thrown);
                     }
                     return freshness.tryCatchUp().thenApply(isFresh -> {
-                        LocalState state = replicas.state().requireServing();
-                        boolean isKnown = isFresh || state.image().topics().containsKey(topicId);
-                        if (!isKnown || state.findLive(topicId) != null) {
+                        if (!isFresh || replicas.state().requireServing().findLive(topicId) != null) {
                             throw StateLog.unavailable("the coordinator has yet to hear of a topic");
                         }
-                        return ForwardResponse.getDefaultInstance();
+                        return Optional.empty();
                     });
                 });
     }

@@ -55,10 +55,7 @@ final class TransactionalWrites {
     }
 
     private PreparedWrites stamp(LocalTopic topic, PlainWrites plain, Transaction transaction, Enlisted enlisted) {
-        Enlisting enlisting = Enlisting.newBuilder()
-                .setName(transaction.getName())
-                .setOnlyVerify(true)
-                .build();
+        Enlisting enlisting = Enlisting.newBuilder().setName(transaction.getName()).build();
         List<PartitionWrite> singles = new ArrayList<>();
         for (int i = 0; i < plain.writes().size(); i++) {
             PartitionWrite write = plain.writes().get(i);

@@ -1,14 +1,20 @@
 package io.millrace.broker.transaction;
 
 import io.millrace.internal.v1.Marker;
+import io.millrace.internal.v1.OwedMarker;
+import io.millrace.internal.v1.Participants;
 import io.millrace.internal.v1.Phase;
 import io.millrace.internal.v1.TransactionRecord;
 import io.millrace.v1.Transaction;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What a name remembers of its latest transactions. */
 final class History {
     static final int LENGTH = 16;
+    private static final int MAX_OWED = 100;
 
     /**
      * One decision.
@@ -24,8 +30,7 @@ final class History {
         int count = record.getHistoryCount();
         for (int i = count - 1; i >= 0; i--) {
             Marker marker = record.getHistory(i);
-            if (marker.getProducerId() == transaction.getProducerId()
-                    && marker.getProducerEpoch() == transaction.getProducerEpoch()) {
+            if (isOf(marker, transaction)) {
                 return new Found(marker, i >= count - record.getOwnDecisions(), i == count - 1);
             }
         }
@@ -44,6 +49,28 @@ final class History {
             }
         }
         return isKnown && record.getHistoryCount() < LENGTH;
+    }
+
+    /** Returns the decision for a participant that still has a transaction of this epoch open, if one is remembered. */
+    static @Nullable Marker missedBy(TransactionRecord record, Transaction transaction, Participants asker) {
+        Found found = find(record, transaction);
+        if (found != null && record.getPhase() == Phase.PHASE_MARKING && found.isLast() && Enlistments.includes(record, asker)) {
+            return found.marker();
+        }
+        for (OwedMarker owed : record.getOwedList()) {
+            if (isOf(owed.getMarker(), transaction)
+                    && asker.getPartitionsList().stream().anyMatch(each -> each.getTopicId().equals(owed.getTopicId()))) {
+                return owed.getMarker();
+            }
+        }
+        return found == null ? null : found.marker();
+    }
+
+    /** Keeps the last decision for topics that were deleted before they had it. */
+    static TransactionRecord.Builder owing(TransactionRecord record, Set<String> topicIds) {
+        List<OwedMarker> owed = new ArrayList<>(record.getOwedList());
+        topicIds.forEach(id -> owed.add(OwedMarker.newBuilder().setTopicId(id).setMarker(last(record)).build()));
+        return record.toBuilder().clearOwed().addAllOwed(owed.subList(Math.max(0, owed.size() - MAX_OWED), owed.size()));
     }
 
     static Marker last(TransactionRecord record) {
@@ -68,5 +95,10 @@ final class History {
                 .setProducerEpoch(record.getProducerEpoch() + (raisesEpoch ? 1 : 0))
                 .setPhase(record.getPhase() == Phase.PHASE_OPEN ? Phase.PHASE_MARKING : Phase.PHASE_UNSPECIFIED);
         return next.getHistoryCount() > LENGTH ? next.removeHistory(0) : next;
+    }
+
+    private static boolean isOf(Marker marker, Transaction transaction) {
+        return marker.getProducerId() == transaction.getProducerId()
+                && marker.getProducerEpoch() == transaction.getProducerEpoch();
     }
 }

@@ -10,7 +10,10 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +32,7 @@ final class Markers {
     private static final class Delivery {
         final Marker marker;
         final List<CompletableFuture<Boolean>> waiters = new ArrayList<>();
+        final SortedSet<String> deletedTopics = new TreeSet<>();
         int missing;
 
         Delivery(Marker marker, int missing) {
@@ -56,10 +60,14 @@ final class Markers {
         deliveries.put(name, delivery);
         (wanted.getCommit() ? shared.commits : shared.aborts).increment();
         for (EnlistedPartition partition : record.getPartitionsList()) {
-            send(delivery, () -> shared.participation.mark(partition, wanted));
+            send(delivery, () -> shared.participation.mark(partition, wanted), isDelivered -> {
+                if (!isDelivered) {
+                    delivery.deletedTopics.add(partition.getTopicId());
+                }
+            });
         }
         for (String group : record.getGroupsList()) {
-            send(delivery, () -> shared.participation.mark(group, wanted));
+            send(delivery, () -> shared.participation.mark(group, wanted), _ -> {});
         }
     }
 
@@ -70,7 +78,7 @@ final class Markers {
                         && delivery != null
                         && delivery.missing == 0
                         && delivery.marker.equals(History.last(record))
-                ? record.toBuilder()
+                ? History.owing(record, delivery.deletedTopics)
                         .clearPhase()
                         .clearStartedAtMs()
                         .clearPartitions()
@@ -104,16 +112,19 @@ final class Markers {
         }
     }
 
-    private void send(Delivery delivery, Supplier<CompletableFuture<?>> attempt) {
+    private <T> void send(Delivery delivery, Supplier<CompletableFuture<T>> attempt, Consumer<T> done) {
         if (closed) {
             return;
         }
         var _ = attempt.get()
                 .whenCompleteAsync(
-                        (_, failure) -> {
+                        (result, failure) -> {
                             if (failure != null) {
-                                shared.loop.schedule(RETRY_MS, () -> send(delivery, attempt));
-                            } else if (--delivery.missing == 0) {
+                                shared.loop.schedule(RETRY_MS, () -> send(delivery, attempt, done));
+                                return;
+                            }
+                            done.accept(result);
+                            if (--delivery.missing == 0) {
                                 List.copyOf(delivery.waiters).forEach(waiter -> waiter.complete(true));
                                 delivery.waiters.clear();
                             }

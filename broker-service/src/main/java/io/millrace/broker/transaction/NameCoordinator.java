@@ -14,7 +14,9 @@ import io.millrace.v1.ErrorReason;
 import io.millrace.v1.ExpireTransactionResponse;
 import io.millrace.v1.ListTransactionsResponse;
 import io.millrace.v1.TransactionDescription;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,12 +26,15 @@ final class NameCoordinator implements Terms.Holder {
     private static final long RETENTION_MS = 7 * 86_400_000L;
     private static final long SWEEP_MS = 600_000;
     private static final int MAX_SWEPT = 2_000;
+    private static final int REMEMBERED_ENDS = 4_096;
 
     private final SharedByNames shared;
     private final Terms.Term term;
     private final NameLog log;
     private final Markers markers;
     private final Timeouts timeouts;
+    // The calls that have ended a transaction and kept its epoch, whose held-up copies would end the next.
+    private final SequencedSet<Long> endedBy = new LinkedHashSet<>();
     private long sweepAtMs;
     private long oldestMs;
 
@@ -69,7 +74,7 @@ final class NameCoordinator implements Terms.Holder {
             case START -> run(attempt).thenCompose(answer -> markers.written(name).thenApply(_ -> answer));
             // Waiting first spares the write that would only find that it has to wait.
             case ENLIST -> markers.written(name).thenCompose(_ -> run(attempt));
-            case END -> end(attempt);
+            case END -> end(attempt).thenApply(answer -> noteEnd(call, answer));
             default -> run(attempt);
         };
     }
@@ -107,6 +112,13 @@ final class NameCoordinator implements Terms.Holder {
                 : run(attempt);
     }
 
+    private TransactionAnswer noteEnd(TransactionCall call, TransactionAnswer answer) {
+        if (call.getEnd().getKeepsEpoch() && endedBy.add(call.getId()) && endedBy.size() > REMEMBERED_ENDS) {
+            endedBy.removeFirst();
+        }
+        return answer;
+    }
+
     /** What a writer acts on needs a write, or a deposed coordinator could refuse what its successor has given out. */
     private CompletableFuture<TransactionAnswer> run(Attempt attempt) {
         TransactionCall call = attempt.call();
@@ -130,7 +142,10 @@ final class NameCoordinator implements Terms.Holder {
         return switch (call.getKindCase()) {
             case START -> TransactionRules.start(draft, attempt, find(draft, name));
             case ENLIST -> Enlistments.enlist(draft, attempt, require(draft, name));
-            case END -> TransactionRules.end(draft, attempt, require(draft, name));
+            case END ->
+                endedBy.contains(call.getId())
+                        ? Step.of(answer.setNext(attempt.transaction()))
+                        : TransactionRules.end(draft, attempt, require(draft, name));
             case INQUIRE -> {
                 String owner = draft.image().namesById().get(attempt.transaction().getProducerId());
                 TransactionRecord record = owner == null ? null : find(draft, owner);

@@ -67,6 +67,7 @@ record NamesImage(
         if (record != null) {
             ids.add(record.getProducerId());
             record.getHistoryList().forEach(marker -> ids.add(marker.getProducerId()));
+            record.getOwedList().forEach(owed -> ids.add(owed.getMarker().getProducerId()));
         }
         return ids;
     }

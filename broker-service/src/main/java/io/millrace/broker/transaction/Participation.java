@@ -7,8 +7,8 @@ import java.util.concurrent.CompletableFuture;
 
 /** What coordinators of names ask of the rest of the cluster. Futures complete on any thread, and within seconds. */
 public interface Participation {
-    /** Completes once the partition has committed the marker, or its topic has been deleted. */
-    CompletableFuture<?> mark(EnlistedPartition partition, Marker marker);
+    /** Gives true once the partition has committed the marker, or false if its topic has been deleted. */
+    CompletableFuture<Boolean> mark(EnlistedPartition partition, Marker marker);
 
     /** Completes once the group has committed or dropped the transaction's offsets. */
     CompletableFuture<?> mark(String group, Marker marker);

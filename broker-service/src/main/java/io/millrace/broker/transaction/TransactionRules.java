@@ -82,9 +82,9 @@ final class TransactionRules {
                 && Enlistments.includes(record, asker)) {
             return Fate.getDefaultInstance();
         }
-        History.Found found = record == null ? null : History.find(record, transaction);
-        Marker marker = found != null
-                ? found.marker()
+        Marker missed = record == null ? null : History.missedBy(record, transaction, asker);
+        Marker marker = missed != null
+                ? missed
                 : Marker.newBuilder()
                         .setProducerId(transaction.getProducerId())
                         .setProducerEpoch(transaction.getProducerEpoch())

@@ -4,13 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import io.millrace.api.MillraceException;
 import io.millrace.api.TopicNames;
 import io.millrace.api.TransactionAction;
+import io.millrace.batch.RecordBatch;
 import io.millrace.broker.coordination.Terms;
 import io.millrace.v1.AddOffsetsRequest;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.InitTransactionsRequest;
+import io.millrace.v1.PackedBatch;
 import io.millrace.v1.ProduceRequest;
 import io.millrace.v1.Transaction;
 import io.millrace.v1.TransactionState;
@@ -74,6 +77,21 @@ abstract class TransactionScenario extends GroupScenario {
         ProduceRequest request =
                 records(values).setPartition(index).setTransaction(transaction).build();
         ask(broker -> broker.produce(request));
+    }
+
+    /** Writes the transaction's first batch in each of some partitions, from {@code index} on. */
+    void putPacked(Transaction transaction, int index, String... values) {
+        ProduceRequest.Builder request = ProduceRequest.newBuilder().setTopic("t").setTransaction(transaction);
+        for (String value : values) {
+            RecordBatch batch = Values.batchOf(List.of(value)).build();
+            batch.stampTransaction(transaction.getProducerId(), (short) transaction.getProducerEpoch(), 0);
+            PackedBatch packed = PackedBatch.newBuilder()
+                    .setPartition(index + request.getBatchesCount())
+                    .setData(UnsafeByteOperations.unsafeWrap(batch.buffer()))
+                    .build();
+            request.addBatches(packed);
+        }
+        ask(broker -> broker.produce(request.build()));
     }
 
     /** As {@code member} if that is not null. */

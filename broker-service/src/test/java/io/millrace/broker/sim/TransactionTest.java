@@ -5,8 +5,13 @@ import static io.millrace.api.TransactionAction.GIVE_UP;
 import static io.millrace.api.TransactionAction.RETRY;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.internal.v1.Ending;
+import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.GroupCall;
-import io.millrace.internal.v1.Participants;
+import io.millrace.internal.v1.PartitionRecord;
+import io.millrace.internal.v1.TransactionAnswer;
+import io.millrace.internal.v1.TransactionCall;
+import io.millrace.v1.AddOffsetsRequest;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.FetchOffsetsRequest;
 import io.millrace.v1.FetchOffsetsResponse;
@@ -19,6 +24,9 @@ import io.millrace.v1.Transaction;
 import io.millrace.v1.TransactionState;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -280,18 +288,88 @@ class TransactionTest extends TransactionScenario {
     }
 
     @Timings
-    void aDeletedTopicDoesNotHoldItsTransactionUp(long seed) {
+    void aTopicThatIsDeletedHoldsNothingUpAndGetsItsOutcomeWhenItReturns(long seed) {
         start(seed, 1);
         Transaction transaction = init();
-        put(transaction, 0, "value");
-        Participants.Builder gone = Participants.newBuilder();
-        gone.addPartitionsBuilder().setTopicId("purged");
-        ask(broker -> broker.core.transactions().enlist(transaction, gone.build()));
+        putPacked(transaction, 0, "value");
+        cluster.await(cluster.request(change -> change.getDeleteTopicBuilder().setName("t")));
+        cluster.awaitMetadata();
 
+        for (int i = 0; i < 20; i++) {
+            transaction = commit(transaction);
+        }
+        cluster.await(cluster.request(change -> change.getUndeleteTopicBuilder().setName("t")));
+        converge();
+
+        assertCommitted("value");
+    }
+
+    @Timings
+    void offsetsThatOvertakeEachOtherLeaveTheHighest(long seed) {
+        start(seed, 1);
+        Transaction transaction = init();
+
+        addOffset(transaction, null, 20);
+        addOffset(transaction, null, 10);
         commit(transaction);
 
-        until("the end", () -> state() == TransactionState.TRANSACTION_STATE_COMMITTED);
-        assertCommitted("value");
+        until("the commit", () -> offsets().equals(List.of(20L)));
+    }
+
+    @Test
+    void refusedOffsetsLeaveNoGroupBehind() {
+        start(1, 1);
+        Transaction transaction = init();
+        AddOffsetsRequest.Builder request = AddOffsetsRequest.newBuilder().setTransaction(transaction);
+        request.getOffsetsBuilder().setGroup("g").setMemberId("nobody").addOffsetsBuilder().setTopic("t");
+        assertRefused(
+                ErrorReason.ERROR_REASON_MEMBER_FENCED,
+                () -> ask(broker -> broker.core.transactions().addOffsets(request.build())));
+
+        abort(transaction);
+        init();
+
+        assertRefused(ErrorReason.ERROR_REASON_GROUP_NOT_FOUND, this::describe);
+    }
+
+    @Timings
+    void aBrokersHeldUpCommitDoesNotEndTheNextTransactionOfTheSameEpoch(long seed) {
+        start(seed, 1);
+        Transaction transaction = init();
+        TransactionCall end = TransactionCall.newBuilder()
+                .setId(7)
+                .setTransaction(transaction)
+                .setEnd(Ending.newBuilder().setCommit(true).setKeepsEpoch(true))
+                .build();
+        PartitionRecord home = statePartition().record();
+        Function<RunningBroker, CompletableFuture<TransactionAnswer>> copy =
+                broker -> broker.core.nameCoordinators().answer(home.getPartition(), home.getLeaderEpoch(), end);
+        addOffset(transaction, null, 1);
+        through(nameCoordinator(), copy);
+        addOffset(transaction, null, 2);
+
+        through(nameCoordinator(), copy);
+
+        assertThat(state()).isEqualTo(TransactionState.TRANSACTION_STATE_OPEN);
+    }
+
+    @Test
+    void theEnlistmentsOfAWideTransactionAreMerged() {
+        start(1, 90);
+        Transaction transaction = init();
+        String[] values = IntStream.range(0, 90).mapToObj(i -> "v" + i).toArray(String[]::new);
+        AtomicInteger widest = new AtomicInteger();
+        network.tap((_, _, message) -> {
+            if (message instanceof ForwardRequest request) {
+                widest.accumulateAndGet(request.getTransaction().getEnlist().getParticipants().getPartitionsCount(), Math::max);
+            }
+        });
+
+        putPacked(transaction, 0, values);
+        commit(transaction);
+
+        assertThat(widest).hasValueGreaterThan(1);
+        assertCommitted(values);
     }
 
     @Test

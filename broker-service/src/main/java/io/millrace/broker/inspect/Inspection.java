@@ -119,7 +119,7 @@ public final class Inspection {
             for (RecordBatch batch = scanner.batch(); batch != null; batch = scanner.batch()) {
                 findings.batch(path, scanner.position(), batch);
                 batches++;
-                records += batch.recordCount();
+                records += batch.isControl() ? 0 : batch.recordCount();
                 scanner.advance(batch);
             }
             findings.segment(path, baseOffset, scanner.offset(), sizeBytes, batches, records);

@@ -30,10 +30,12 @@ final class ProducerTable {
     private final SequencedMap<Long, ProducerSnapshot> ordinary = new LinkedHashMap<>();
     private final SequencedMap<Long, ProducerSnapshot> named = new LinkedHashMap<>();
     private final SequencedMap<Long, ProducerSnapshot> inTransaction = new LinkedHashMap<>();
+    private int size;
     private int limit = MAX_PRODUCERS;
 
     ProducerTable(List<ProducerSnapshot> snapshot) {
         snapshot.forEach(producer -> home(producer.getProducerId()).put(producer.getProducerId(), producer));
+        size = snapshot.stream().mapToInt(ProducerTable::weightOf).sum();
     }
 
     /** Notes that a producer of the snapshot has an open transaction. */
@@ -54,10 +56,10 @@ final class ProducerTable {
     @Nullable
     AppendResult check(RecordBatch batch, long nowMs) {
         ProducerSnapshot known = get(batch.producerId());
-        if (known == null && size() >= limit && !makeRoom(nowMs - CROWDED_EXPIRY_MS)) {
+        if (known == null && size >= limit && !makeRoom(nowMs - CROWDED_EXPIRY_MS)) {
             return new AppendResult.Refused(new MillraceException(
                             ErrorReason.ERROR_REASON_BROKER_BUSY,
-                            "the partition has had " + size() + " producers in the last 15 minutes;"
+                            "the partition has had " + size + " producers in the last 15 minutes;"
                                     + " reuse producers, or retry later")
                     .with("limit", limit));
         }
@@ -88,21 +90,21 @@ final class ProducerTable {
     void admit(RecordBatch batch, long nowMs) {
         long id = batch.producerId();
         ProducerSnapshot open = inTransaction.remove(id);
-        ProducerSnapshot next = ProducerHistory.with(open != null ? open : home(id).remove(id), batch, nowMs);
+        ProducerSnapshot known = open != null ? open : home(id).remove(id);
+        ProducerSnapshot next = ProducerHistory.with(known, batch, nowMs);
         boolean isOpen = !batch.isControl() && (open != null || batch.isTransactional());
-        (isOpen ? inTransaction : home(id)).putLast(id, next);
+        size += weightOf(next) - (known == null ? 0 : weightOf(known));
         // A scan or a copy meets producers that their leader has long forgotten.
-        if (size() > MAX_PRODUCERS && !forgetOldest(ordinary, nowMs - 1) && !forgetOldest(named, nowMs - 1)) {
-            (ordinary.size() >= named.size() ? ordinary : named).pollFirstEntry();
-        }
+        while (size > MAX_PRODUCERS && known == null && makeRoom(Long.MAX_VALUE)) {}
+        (isOpen ? inTransaction : home(id)).putLast(id, next);
     }
 
     /** Forgets idle producers, takes newcomers from now on only below {@code allowance}, and returns how many are left. */
     int expire(long nowMs, int allowance) {
         limit = Math.min(allowance, MAX_PRODUCERS);
         while (forgetOldest(ordinary, nowMs - EXPIRY_MS) || forgetOldest(named, nowMs - NAMED_EXPIRY_MS)) {}
-        while (size() > limit && makeRoom(nowMs - CROWDED_EXPIRY_MS)) {}
-        return size();
+        while (size > limit && makeRoom(nowMs - CROWDED_EXPIRY_MS)) {}
+        return size;
     }
 
     /** The producers as they were at {@code offset}, least recently active first. */
@@ -112,12 +114,12 @@ final class ProducerTable {
                 .toList();
     }
 
-    /** Those of them that were active last, and so may still be retrying. A named one may count for several. */
+    /** Those of them that were active last, and so may still be retrying. */
     List<ProducerSnapshot> latestBelow(long offset, int most) {
         List<ProducerSnapshot> below = below(offset);
         int from = below.size();
         for (int room = most; from > 0 && room > 0; ) {
-            room -= Math.max(1, below.get(--from).getBatchesCount() / Limits.REMEMBERED_BATCHES);
+            room -= weightOf(below.get(--from));
         }
         return below.subList(from, below.size());
     }
@@ -130,8 +132,9 @@ final class ProducerTable {
         return Stream.of(ordinary, named, inTransaction).flatMap(producers -> producers.values().stream());
     }
 
-    private int size() {
-        return ordinary.size() + named.size() + inTransaction.size();
+    /** A named producer that is remembered with many batches counts for several. */
+    private static int weightOf(ProducerSnapshot producer) {
+        return Math.max(1, producer.getBatchesCount() / Limits.REMEMBERED_BATCHES);
     }
 
     private SequencedMap<Long, ProducerSnapshot> home(long producerId) {
@@ -142,11 +145,11 @@ final class ProducerTable {
         return forgetOldest(ordinary, idleSinceMs) || forgetOldest(named, idleSinceMs);
     }
 
-    private static boolean forgetOldest(SequencedMap<Long, ProducerSnapshot> producers, long idleSinceMs) {
+    private boolean forgetOldest(SequencedMap<Long, ProducerSnapshot> producers, long idleSinceMs) {
         if (producers.isEmpty() || producers.firstEntry().getValue().getLastAppendMs() > idleSinceMs) {
             return false;
         }
-        producers.pollFirstEntry();
+        size -= weightOf(producers.pollFirstEntry().getValue());
         return true;
     }
 

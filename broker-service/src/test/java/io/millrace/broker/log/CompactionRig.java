@@ -68,7 +68,7 @@ final class CompactionRig {
                 .compaction()
                 .plan(
                         new CompactionPolicy(rig.policy, tombstoneRetentionMs, minLagMs, maxLagMs),
-                        rig.log.committedOffset(),
+                        rig.log.stableOffset(),
                         0);
         return plan == null ? null : rig.log.compaction().begin(plan, keyMapBytes, space);
     }

@@ -3,7 +3,9 @@ package io.millrace.broker.log;
 import static io.millrace.broker.log.LogRig.produced;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.api.CoordinatedIds;
 import io.millrace.api.GrpcErrors;
+import io.millrace.api.Limits;
 import io.millrace.batch.RecordBatch;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -101,5 +103,29 @@ class ProducerTableTest {
         nowMs = ProducerTable.CROWDED_EXPIRY_MS;
         assertThat(offer(produced(Long.MAX_VALUE, 0, 0, "a"))).isEqualTo("appended");
         assertThat(table.snapshot()).hasSize(ProducerTable.MAX_PRODUCERS);
+    }
+
+    @Test
+    void aNamedProducersWholeCallIsRememberedForEightDays() {
+        long id = CoordinatedIds.named(1, 0);
+        for (int i = 0; i < Limits.MAX_NAMED_BATCHES; i++) {
+            offer(produced(id, 0, i, "a"));
+        }
+
+        assertThat(table.expire(ProducerTable.NAMED_EXPIRY_MS - 1, Integer.MAX_VALUE))
+                .isEqualTo(Limits.MAX_NAMED_BATCHES / Limits.REMEMBERED_BATCHES);
+        assertThat(offer(produced(id, 0, 0, "a"))).isEqualTo("duplicate of 0");
+        assertThat(table.expire(ProducerTable.NAMED_EXPIRY_MS, Integer.MAX_VALUE)).isZero();
+    }
+
+    @Test
+    void crowdingTakesOrdinaryProducersBeforeNamedOnes() {
+        long id = CoordinatedIds.named(1, 0);
+        offer(produced(id, 0, 0, "a"));
+        offer(produced(2, 0, 0, "a"));
+
+        assertThat(table.expire(ProducerTable.CROWDED_EXPIRY_MS, 1)).isEqualTo(1);
+        assertThat(offer(produced(id, 0, 0, "a"))).isEqualTo("duplicate of 0");
+        assertThat(table.expire(ProducerTable.CROWDED_EXPIRY_MS, 0)).isZero();
     }
 }

@@ -59,7 +59,7 @@ final class Dump implements Findings {
             if (showsBatches) {
                 listing.batch(file, position, batch);
             }
-            if (showsRecords) {
+            if (showsRecords && !batch.isControl()) {
                 for (RecordCursor at = batch.records(); at.next(); ) {
                     listing.record(content(at));
                 }

@@ -1,5 +1,6 @@
 package io.millrace.cli.dump;
 
+import io.millrace.batch.Markers;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.volume.VolumeIdentity;
 import io.millrace.cli.console.Figures;
@@ -53,7 +54,9 @@ final class JsonListing implements Listing {
                 .put("maxTimestamp", batch.maxTimestamp() < 0 ? null : Figures.time(batch.maxTimestamp()))
                 .put("producerId", batch.producerId())
                 .put("producerEpoch", batch.producerEpoch())
-                .put("baseSequence", batch.baseSequence()));
+                .put("baseSequence", batch.baseSequence())
+                .put("transactional", batch.isTransactional())
+                .put("marker", batch.isControl() ? (Markers.isCommit(batch) ? "commit" : "abort") : null));
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.millrace.cli.dump;
 
 import io.millrace.api.Text;
+import io.millrace.batch.Markers;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.volume.VolumeIdentity;
 import io.millrace.cli.console.Figures;
@@ -49,6 +50,15 @@ final class TextListing implements Listing {
             line("    filler at " + place + ", removed by compaction, leader epoch " + batch.leaderEpoch());
             return;
         }
+        if (batch.isControl()) {
+            Markers.Span span = Markers.span(batch);
+            line("    " + (Markers.isCommit(batch) ? "commit" : "abort") + " marker at " + position + ": offset "
+                    + batch.baseOffset() + (span == null ? "" : ", from offset " + span.firstOffset())
+                    + ", leader epoch " + batch.leaderEpoch() + ", at " + Figures.time(batch.maxTimestamp())
+                    + ", producer " + batch.producerId() + " epoch " + batch.producerEpoch() + " decision "
+                    + Markers.number(batch));
+            return;
+        }
         line("    batch at " + place + ", "
                 + (batch.isThinned() ? "compacted to " + Figures.count(batch.recordCount(), "record") + ", " : "")
                 + Figures.size(batch.sizeInBytes()) + ", compression "
@@ -58,7 +68,8 @@ final class TextListing implements Listing {
                 + (batch.producerId() < 0
                         ? ""
                         : ", producer " + batch.producerId() + " epoch " + batch.producerEpoch() + " sequence "
-                                + batch.baseSequence()));
+                                + batch.baseSequence())
+                + (batch.isTransactional() ? ", in a transaction" : ""));
     }
 
     @Override

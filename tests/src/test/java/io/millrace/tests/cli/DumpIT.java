@@ -3,9 +3,14 @@ package io.millrace.tests.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.millrace.batch.BatchBuilder;
+import io.millrace.batch.Compression;
+import io.millrace.batch.Markers;
+import io.millrace.batch.RecordBatch;
 import io.millrace.tests.Command;
 import io.millrace.tests.CommandResult;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -44,6 +49,24 @@ class DumpIT extends CliTestBase {
                         + record.at("/headers/0/key").asText())
                 .containsExactly("0 a " + COMPRESSIBLE + " h", "1 b \033 h");
         assertThat(entries.getLast().get("problems").asInt()).isZero();
+    }
+
+    @Test
+    void markersAreShownAndAreNoRecords(@TempDir Path directory) throws IOException {
+        BatchBuilder builder = new BatchBuilder(Compression.NONE, 64);
+        builder.tryAppend(1, (byte[]) null, new byte[] {'v'}, List.of(), 1_000);
+        RecordBatch batch = builder.build();
+        batch.stampTransaction(7, (short) 0, 0);
+        RecordBatch marker = Markers.build(7, (short) 1, false, 3, new Markers.Span(0, 2), 1);
+        marker.stamp(1, 0);
+        byte[] both = ByteBuffer.allocate(batch.sizeInBytes() + marker.sizeInBytes())
+                .put(batch.buffer())
+                .put(marker.buffer())
+                .array();
+
+        assertThat(output(Command.millrace("dump", Files.write(directory.resolve("copy.log"), both), "--records")))
+                .contains("sequence 0, in a transaction", "abort marker at", "offset 1, from offset 0")
+                .contains("producer 7 epoch 1 decision 3", "1 record in 2 batches");
     }
 
     @Test

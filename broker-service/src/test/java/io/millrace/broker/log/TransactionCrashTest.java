@@ -1,0 +1,323 @@
+package io.millrace.broker.log;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.millrace.base.DiskFullException;
+import io.millrace.base.sim.SimulatedCrash;
+import io.millrace.batch.Compression;
+import io.millrace.batch.RecordBatch;
+import io.millrace.broker.log.CompactionRig.Stored;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.stream.LongStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Compares a log of transactions to a list, through crashes, a full disk, retention, truncation and compaction. */
+class TransactionCrashTest {
+    private static final int PRODUCERS = 4;
+    private static final long NOBODY = -1;
+
+    static LongStream seeds() {
+        return LongStream.range(0, Long.getLong("millrace.seeds", 100));
+    }
+
+    @ParameterizedTest(name = "seed {0}")
+    @MethodSource("seeds")
+    void readersGetExactlyTheCommittedRecords(long seed) throws IOException {
+        Run run = new Run(new TransactionRig(seed), seed % 2 == 0);
+        for (int life = 0; life < 8; life++) {
+            run.liveUntilCrash();
+            run.recover();
+        }
+        run.settle();
+    }
+
+    /** A record, or else a marker. */
+    private record Entry(long producer, Stored record, boolean commit, boolean startsBatch) {}
+
+    private static final class Run {
+        private final TransactionRig log;
+        private final LogRig rig;
+        private final SplittableRandom random;
+        private final boolean compacts;
+        // By offset. What lies past the log's end is an append that a crash interrupted.
+        private final List<Entry> model = new ArrayList<>();
+        private long committed;
+        private CompactionPass pass;
+        private Flush flush;
+        private boolean flushRan;
+        private boolean swapOffered;
+
+        Run(TransactionRig log, boolean compacts) {
+            this.log = log;
+            this.compacts = compacts;
+            rig = log.rig;
+            random = rig.random;
+            rig.maxIdleFiles = random.nextInt(4);
+            log.compacted.segmentBytes(1 << random.nextInt(10, 14));
+            log.compacted.keyMapBytes = 1L << random.nextInt(6, 14);
+            log.compacted.tombstoneRetentionMs = random.nextInt(2_000);
+            log.compacted.maxLagMs = random.nextInt(1, 3_000);
+        }
+
+        void liveUntilCrash() throws IOException {
+            rig.disk.crashAfter(random.nextInt(400));
+            try {
+                for (int step = random.nextInt(300); step > 0; step--) {
+                    step();
+                }
+            } catch (SimulatedCrash _) {
+                // What comes next is the test.
+            }
+        }
+
+        private void step() throws IOException {
+            rig.time.advance(random.nextInt(100));
+            int choice = random.nextInt(200);
+            if (choice < 50) {
+                append(random.nextInt(5) == 0 ? NOBODY : random.nextInt(PRODUCERS));
+            } else if (choice < 75) {
+                end(random.nextInt(PRODUCERS));
+            } else if (choice < 95) {
+                committed = batchStartFrom(random.nextBoolean() ? model.size() : random.nextLong(committed, model.size() + 1));
+                rig.log.commit(committed);
+            } else if (choice < 165) {
+                advance();
+            } else if (choice < 172 && flush == null) {
+                long start = random.nextInt(8) == 0 ? random.nextLong(rig.log.committedOffset() + 1) : 0;
+                flush = rig.log.beginFlush(random.nextBoolean(), LogStart.at(start));
+            } else if (choice < 180) {
+                rig.log.compaction().othersPassed(committed);
+            } else if (choice < 182) {
+                rig.disk.leaveFree(random.nextInt(3_000));
+            } else if (choice < 190) {
+                rig.disk.addAmpleSpace();
+            } else if (choice < 194 && flush == null && pass == null) {
+                dropUncommitted();
+            } else if (choice < 195) {
+                garbleAnIndex();
+            } else {
+                compare();
+            }
+        }
+
+        private long batchStartFrom(long offset) {
+            long start = offset;
+            while (start < model.size() && !model.get((int) start).startsBatch()) {
+                start++;
+            }
+            return start;
+        }
+
+        private void append(long producer) throws IOException {
+            int offset = model.size();
+            List<String> texts = new ArrayList<>();
+            for (int count = random.nextInt(1, 4); count > 0; count--) {
+                String key = "k" + (offset / 40 + random.nextInt(12)) + "=";
+                texts.add(random.nextInt(5) == 0 ? key : key + ("v" + model.size()).repeat(random.nextInt(1, 30)));
+                model.add(new Entry(producer, new Stored(model.size(), offset, texts.getLast()), false, texts.size() == 1));
+            }
+            store(
+                    offset,
+                    producer == NOBODY
+                            ? CompactionRig.builder(Compression.NONE, offset, texts)
+                                    .build()
+                            : log.batch(producer, texts));
+        }
+
+        /** A coordinator makes its next decision only once the last is committed. */
+        private void end(long producer) throws IOException {
+            if (model.stream().skip(committed).noneMatch(entry -> isMarkerOf(producer, entry))) {
+                model.add(new Entry(producer, null, random.nextBoolean(), true));
+                store(model.size() - 1, log.marker(producer, model.getLast().commit()));
+            }
+        }
+
+        private static boolean isMarkerOf(long producer, Entry entry) {
+            return entry.producer() == producer && entry.record() == null;
+        }
+
+        private void store(int offset, RecordBatch batch) throws IOException {
+            if (rig.append(batch) instanceof AppendResult.Refused refused) {
+                assertThat(refused.why().getMessage()).contains("disk is full");
+                model.subList(offset, model.size()).clear();
+            }
+        }
+
+        /** Takes the flush or the pass one stage on, so that appends and reads fall between their stages. */
+        private void advance() throws IOException {
+            if (flush != null && !flushRan) {
+                flush.run();
+                flushRan = true;
+            } else if (flush != null) {
+                rig.log.finish(flush);
+                flush = null;
+                flushRan = false;
+            } else if (pass == null) {
+                pass = compacts ? log.compacted.begin() : null;
+            } else if (pass.isDone()) {
+                rig.log.compaction().finish(pass);
+                pass = null;
+            } else if (pass.swap() != null && !swapOffered) {
+                flush = rig.log.beginFlush(pass.swap());
+                swapOffered = true;
+            } else {
+                swapOffered = false;
+                try {
+                    pass.step();
+                } catch (IOException e) {
+                    assertThat(e instanceof DiskFullException || e.getMessage().contains("put in place"))
+                            .as("%s", e)
+                            .isTrue();
+                    pass.discard();
+                    pass = null;
+                }
+            }
+        }
+
+        private void dropUncommitted() throws IOException {
+            if (committed < rig.log.endOffset() && committed >= rig.log.startOffset()) {
+                int position = rig.log.reader().positionOf(committed);
+                rig.log.closeForSurgery().truncate(committed, position);
+                rig.open();
+                reopened();
+            }
+        }
+
+        private void garbleAnIndex() throws IOException {
+            List<Path> indexes = rig.files(LogFile.ABORTS);
+            Path index = indexes.isEmpty() ? null : indexes.get(random.nextInt(indexes.size()));
+            if (index != null && rig.disk.size(index) > 0) {
+                rig.disk.flipBit(index, random.nextInt((int) rig.disk.size(index)), random.nextInt(8));
+            }
+        }
+
+        void recover() throws IOException {
+            pass = null;
+            flush = null;
+            flushRan = false;
+            swapOffered = false;
+            rig.disk.addAmpleSpace();
+            for (boolean opened = false; !opened; ) {
+                if (random.nextBoolean()) {
+                    rig.disk.losePower();
+                } else {
+                    rig.disk.killProcess();
+                }
+                rig.disk.crashAfter(random.nextInt(3) == 0 ? random.nextInt(12) : -1);
+                try {
+                    rig.open();
+                    opened = true;
+                } catch (SimulatedCrash _) {
+                    // Recovery must bear a crash of its own.
+                }
+            }
+            rig.disk.crashAfter(-1);
+            reopened();
+        }
+
+        private void reopened() throws IOException {
+            model.subList((int) rig.log.endOffset(), model.size()).clear();
+            committed = Math.min(committed, model.size());
+            rig.log.commit(committed);
+            compare();
+        }
+
+        private void compare() throws IOException {
+            long start = rig.log.startOffset();
+            long stable = rig.log.stableOffset();
+            // A transaction whose records are all deleted may be forgotten.
+            assertThat(stable).as("last stable offset").isBetween(firstOpen(0), firstOpen(start));
+            if (stable <= start) {
+                return;
+            }
+            long from = random.nextBoolean() ? start : random.nextLong(start, stable);
+            List<Stored> expected = counting(from, stable);
+            List<Stored> read = log.committedFrom(from);
+            if (compacts) {
+                assertThat(new HashSet<>(expected).containsAll(read))
+                        .as("%s has only records that count", read)
+                        .isTrue();
+                assertThat(stateOf(read)).isEqualTo(stateOf(expected));
+            } else {
+                assertThat(read).isEqualTo(expected);
+            }
+            for (long producer = 0; producer < PRODUCERS && start == 0; producer++) {
+                long id = producer;
+                assertThat((long) ProducerHistory.lastMarkerNumber(rig.log.producer(id)))
+                        .isEqualTo(model.stream()
+                                .filter(entry -> isMarkerOf(id, entry))
+                                .count());
+            }
+        }
+
+        private long firstOpen(long from) {
+            Map<Long, Long> open = new HashMap<>();
+            for (long offset = from; offset < committed; offset++) {
+                Entry entry = model.get((int) offset);
+                if (entry.record() == null) {
+                    open.remove(entry.producer());
+                } else if (entry.producer() != NOBODY) {
+                    open.putIfAbsent(entry.producer(), offset);
+                }
+            }
+            return open.values().stream().reduce(committed, Math::min);
+        }
+
+        private List<Stored> counting(long from, long to) {
+            Map<Long, Boolean> commits = new HashMap<>(Map.of(NOBODY, true));
+            List<Stored> records = new ArrayList<>();
+            for (int offset = model.size() - 1; offset >= from; offset--) {
+                Entry entry = model.get(offset);
+                if (entry.record() == null) {
+                    commits.put(entry.producer(), entry.commit());
+                } else if (offset < to && commits.get(entry.producer())) {
+                    records.add(entry.record());
+                }
+            }
+            return records.reversed();
+        }
+
+        private static Map<String, Stored> stateOf(List<Stored> records) {
+            Map<String, Stored> state = new HashMap<>();
+            records.forEach(record -> state.put(record.key(), record));
+            state.values().removeIf(Stored::isTombstone);
+            return state;
+        }
+
+        /** Once every transaction has ended, nothing holds readers back, also after a scan of the segments alone. */
+        void settle() throws IOException {
+            for (int producer = 0; producer <= PRODUCERS; producer++) {
+                committed = model.size();
+                rig.log.commit(committed);
+                if (producer < PRODUCERS) {
+                    end(producer);
+                }
+            }
+            for (int round = 0; compacts && round < 2; round++) {
+                rig.time.advance(10_000);
+                log.compacted.compact();
+                rig.checkpoint();
+                rig.log.compaction().othersPassed(committed);
+            }
+            compare();
+            rig.disk.killProcess();
+            log.compacted.deleteCheckpoints();
+            rig.open();
+            reopened();
+            assertThat(rig.log.stableOffset()).isEqualTo(model.size());
+            if (compacts) {
+                assertThat(log.committedFrom(rig.log.startOffset()))
+                        .containsExactlyInAnyOrderElementsOf(stateOf(counting(rig.log.startOffset(), committed))
+                                .values());
+            }
+        }
+    }
+}

@@ -34,7 +34,14 @@ final class AssignedProtocol {
             return;
         }
         Join join = profile.getJoin();
-        checkTopics(group, join);
+        if (!group.classic().isEmpty()) {
+            throw GroupErrors.notEmpty(
+                    group, "only Kafka's classic clients can join those, so stop them or give them group.protocol=consumer");
+        }
+        if (!profile.getSendsHeartbeats()) {
+            requireTopics(group, join);
+        }
+        requireAllowed(group, join);
         List<Member> replaced = Stream.concat(
                         withInstance(group, join.getInstanceId()).stream(), Stream.of(join.getPreviousMemberId()))
                 .distinct()
@@ -43,6 +50,9 @@ final class AssignedProtocol {
                 .toList();
         if (replaced.isEmpty()) {
             requireRoom(draft, group);
+        }
+        if (group.classic().stored() != null) {
+            draft.put(new GroupRecord.Generation(name, null));
         }
         replaced.forEach(member -> remove(draft, name, member.id()));
         long epoch = group.head().getEpoch() + 1;
@@ -212,7 +222,7 @@ final class AssignedProtocol {
         draft.unsettle(name, Draft.Change.MEMBERS);
     }
 
-    private static Optional<String> withInstance(GroupImage group, String instanceId) {
+    static Optional<String> withInstance(GroupImage group, String instanceId) {
         return instanceId.isEmpty()
                 ? Optional.empty()
                 : group.profiles().entrySet().stream()
@@ -222,15 +232,18 @@ final class AssignedProtocol {
                         .findFirst();
     }
 
-    private static void checkTopics(GroupImage group, Join join) {
-        Set<String> allowed = Set.copyOf(group.spec().getTopicsList());
-        if (allowed.isEmpty()
+    private static void requireTopics(GroupImage group, Join join) {
+        if (group.spec().getTopicsCount() == 0
                 && join.getTopicsCount() == 0
                 && join.getTopicPattern().isEmpty()) {
             throw MillraceException.invalidField(
                     "topics",
                     "is empty, and group " + Text.quote(group.name()) + " has none in its settings; name a topic");
         }
+    }
+
+    static void requireAllowed(GroupImage group, Join join) {
+        Set<String> allowed = Set.copyOf(group.spec().getTopicsList());
         for (String topic : join.getTopicsList()) {
             if (!allowed.isEmpty() && !allowed.contains(topic)) {
                 throw MillraceException.invalidField(
@@ -243,11 +256,7 @@ final class AssignedProtocol {
 
     private static void requireRoom(Draft draft, GroupImage group) {
         if (group.profiles().size() >= Limits.MAX_GROUP_MEMBERS) {
-            throw GroupErrors.limit(
-                    group.name(),
-                    "group " + Text.quote(group.name()) + " has " + Limits.MAX_GROUP_MEMBERS
-                            + " members, which is the limit; stop some",
-                    Limits.MAX_GROUP_MEMBERS);
+            throw GroupErrors.full(group);
         }
         draft.requireRoom(group.name());
     }

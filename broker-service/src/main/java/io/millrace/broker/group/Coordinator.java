@@ -31,18 +31,22 @@ import org.jspecify.annotations.Nullable;
 /** Answers for the groups of one partition of {@code __consumer_offsets}, for one term of its leader. */
 final class Coordinator implements Terms.Holder, GroupLog.Listener {
     private static final long SWEEP_MS = 600_000;
+    private static final long PAUSE_MS = 1_000;
 
     private final Shared shared;
     private final Terms.Term term;
     private final LagSurvey survey;
     private final GroupLog log;
     private final MemberSessions sessions;
+    private final HeartbeatProtocol heartbeats;
+    private final ClassicSessions classic;
     private final Resets resets;
     private final OverdueOffsets overdue;
     // What the groups were last rebalanced for; null if some may have missed that.
     private @Nullable Catalog followed;
     private boolean following;
     private long sweepAtMs;
+    private long lastTickMs;
 
     Coordinator(Shared shared, Terms.Term term, LagSurvey survey) {
         this.shared = shared;
@@ -50,6 +54,8 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
         this.survey = survey;
         log = new GroupLog(shared, term, this);
         sessions = new MemberSessions(shared, log);
+        heartbeats = new HeartbeatProtocol(shared, log, sessions);
+        classic = new ClassicSessions(shared, log);
         resets = new Resets(shared, log);
         overdue = new OverdueOffsets(shared, log);
         // After the whole cluster has been down for long, members get a while to return before their groups expire.
@@ -72,6 +78,27 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
         return switch (call.getKindCase()) {
             case MEMBER ->
                 sessions.update(call.getId(), group, call.getMember()).thenApply(answer::setMember);
+            case CLASSIC -> classic.answer(call.getId(), group, call.getClassic()).thenApply(answer::setClassic);
+            case HEARTBEAT ->
+                heartbeats.answer(call.getId(), group, call.getHeartbeat()).thenApply(answer::setHeartbeat);
+            case DISMISS ->
+                log.submit(
+                                call.getId(),
+                                Proof.WRITE,
+                                (draft, isRepeat) -> Roll.dismiss(draft, group, call.getDismiss(), isRepeat))
+                        .thenApply(answer::setDismissed);
+            case DELETE_OFFSETS ->
+                log.submit(
+                                call.getId(),
+                                Proof.WRITE,
+                                (draft, isRepeat) -> Roll.deleteOffsets(draft, group, call.getDeleteOffsets(), isRepeat))
+                        .thenApply(answer::setKept);
+            case ROSTER ->
+                log.submit(Proof.NONE, _ -> true)
+                        .thenApply(_ -> answer.setRoster(Roll.call(log.image().require(group), shared.catalog())));
+            case ROSTERS ->
+                log.submit(Proof.NONE, _ -> true)
+                        .thenApply(_ -> answer.setRosters(Roll.list(log.image(), call.getRosters())));
             case COMMIT -> commit(call).thenApply(_ -> answer);
             case MARKER ->
                 change(call, draft -> PendingOffsets.end(draft, group, call.getMarker())).thenApply(_ -> answer);
@@ -109,7 +136,12 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
         if (!log.isCurrent()) {
             return;
         }
-        sessions.tick();
+        long sinceMs = shared.clock.steadyMs() - lastTickMs;
+        lastTickMs += sinceMs;
+        // Nobody could be heard while this process stood still, or while questions waited behind a write.
+        long deafMs = sinceMs > PAUSE_MS || log.isStalled() ? sinceMs : 0;
+        sessions.tick(deafMs);
+        classic.tick(deafMs);
         overdue.tick();
         followTopics();
         if (shared.clock.steadyMs() >= sweepAtMs) {
@@ -127,17 +159,21 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
     public void close() {
         log.close();
         sessions.close();
+        classic.close();
     }
 
     @Override
     public void loaded() {
+        lastTickMs = shared.clock.steadyMs();
         sessions.restart();
+        classic.restart();
         followed = null;
     }
 
     @Override
     public void committed(List<GroupRecord> records) {
         sessions.committed(records);
+        classic.committed(records);
     }
 
     private void followTopics() {
@@ -154,7 +190,7 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
         // A draft also has the members whose Join, decided by the earlier topics, is still being written.
         var _ = log.submit(Proof.NONE, draft -> draft.image().groups().values())
                 .thenCompose(groups -> CompletableFuture.allOf(groups.stream()
-                        .filter(group -> !group.isEmpty())
+                        .filter(group -> !group.profiles().isEmpty())
                         .map(group -> log.submit(Proof.NONE, draft -> {
                             draft.unsettle(group.name(), Draft.Change.PROGRESS);
                             return true;
@@ -192,7 +228,7 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
             Catalog catalog = shared.catalog();
             return Progress.measure(shared, Progress.partitionsOf(Progress.topicsOf(group, catalog), catalog))
                     .thenApply(ends -> GroupDescriptions.describe(
-                            group, Progress.of(group, catalog, ends), request, shared.retentionMs()));
+                            group, catalog, Progress.of(group, catalog, ends), request, shared.retentionMs()));
         });
     }
 

@@ -23,7 +23,8 @@ final class GroupChanges {
         CommitOffsetsRequest request = call.getCommit();
         GroupImage group = draft.group(request.getGroup());
         boolean isMember = !request.getMemberId().isEmpty();
-        if (!isMember && !group.isEmpty()) {
+        Member kafkaMember = call.hasCommitter() ? Committers.admit(group, call) : null;
+        if (!call.hasCommitter() && !isMember && !group.isEmpty()) {
             throw GroupErrors.notEmpty(group, "commit as one of them, or reset the group");
         }
         List<GroupRecord.Offset> records = new ArrayList<>();
@@ -35,19 +36,23 @@ final class GroupChanges {
                     .setMetadata(wanted.getMetadata())
                     .setCommittedAtMs(draft.nowMs);
             if (wanted.hasLeaderEpoch()) {
-                if (!draft.catalog
+                if (draft.catalog
                         .image()
                         .topic(partition.topicId())
                         .hasHadEpoch(partition.index(), wanted.getLeaderEpoch())) {
+                    offset.setLeaderEpoch(wanted.getLeaderEpoch());
+                } else if (!call.hasCommitter()) {
+                    // Kafka takes any epoch, so its clients' offsets are stored without one.
                     throw MillraceException.invalidField(
                             "leader_epoch",
                             "is " + wanted.getLeaderEpoch() + ", which partition " + partition.index() + " of topic "
                                     + Text.quote(wanted.getTopic())
                                     + " has not had; send the one that came with the offset");
                 }
-                offset.setLeaderEpoch(wanted.getLeaderEpoch());
             }
-            if (isMember) {
+            if (kafkaMember != null) {
+                offset.setGrantEpoch(Committers.requireOwner(group, kafkaMember, request.getMemberEpoch(), partition));
+            } else if (isMember && !call.hasCommitter()) {
                 offset.setGrantEpoch(AssignedProtocol.requireOwner(group, request, partition, wanted.getTopic()));
                 StoredOffset before = group.offsets().get(partition);
                 if (before != null && before.getGrantEpoch() == offset.getGrantEpoch()) {
@@ -64,7 +69,7 @@ final class GroupChanges {
         } else {
             records.forEach(draft::put);
         }
-        if (!isMember) {
+        if (group.isEmpty()) {
             draft.markUsed(group.name());
         }
     }
@@ -94,6 +99,9 @@ final class GroupChanges {
     static void pause(Draft draft, String name, boolean paused) {
         GroupImage group = draft.image().require(name);
         requireUnmanaged(group, "edit");
+        if (paused) {
+            requireNoKafkaClients(group, "pause");
+        }
         GroupSettings.Builder settings = group.settings().toBuilder();
         put(
                 draft,
@@ -111,6 +119,9 @@ final class GroupChanges {
             settings.setOwner(application.getOwner());
         } else {
             requireUnmanaged(group, "edit");
+        }
+        if (application.getSpec().getPaused()) {
+            requireNoKafkaClients(group, "pause");
         }
         if (settings.build().getSerializedSize() > group.settings().getSerializedSize()) {
             draft.requireRoom(name);
@@ -161,9 +172,18 @@ final class GroupChanges {
         }
     }
 
+    static void requireNoKafkaClients(GroupImage group, String change) {
+        if (group.hasKafkaClients()) {
+            throw GroupErrors.notEmpty(group, "Kafka clients cannot follow a " + change + ", so stop those first");
+        }
+    }
+
     private static void erase(Draft draft, GroupImage group) {
         group.offsets().keySet().forEach(partition -> draft.put(new GroupRecord.Offset(group.name(), partition, null)));
         group.transactions().keySet().forEach(id -> draft.put(new GroupRecord.Transactional(group.name(), id, null)));
+        if (group.classic().stored() != null) {
+            draft.put(new GroupRecord.Generation(group.name(), null));
+        }
         draft.put(new GroupRecord.Settings(group.name(), null));
         draft.put(new GroupRecord.Head(group.name(), null));
     }

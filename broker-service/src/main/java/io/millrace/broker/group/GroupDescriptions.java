@@ -1,6 +1,8 @@
 package io.millrace.broker.group;
 
 import com.google.protobuf.MessageLite;
+import io.millrace.internal.v1.ClassicGeneration;
+import io.millrace.internal.v1.ClassicMember;
 import io.millrace.internal.v1.GroupOwner;
 import io.millrace.internal.v1.StoredOffset;
 import io.millrace.v1.CommittedOffset;
@@ -32,7 +34,7 @@ final class GroupDescriptions {
         Group.Builder summary = Group.newBuilder()
                 .setName(group.name())
                 .setState(stateOf(group))
-                .setMembers(group.profiles().size())
+                .setMembers(group.size())
                 .setAssignor(group.assignor())
                 .setSpec(group.spec())
                 .setResetNumber(group.head().getResetNumber());
@@ -40,14 +42,20 @@ final class GroupDescriptions {
             GroupOwner owner = group.settings().getOwner();
             summary.setResource(owner.getNamespace() + "/" + owner.getName());
         }
+        if (!group.classic().isEmpty()) {
+            ClassicGeneration generation = group.classic().generation();
+            String protocol = generation.getProtocol();
+            summary.clearAssignor()
+                    .setClassicProtocol(generation.getProtocolType() + (protocol.isEmpty() ? "" : "/" + protocol));
+        }
         group.expiresAtMs(retentionMs).ifPresent(summary::setExpiresAtMs);
         return summary;
     }
 
     static DescribeGroupResponse describe(
-            GroupImage group, List<GroupPartition> rows, DescribeGroupRequest request, long retentionMs) {
+            GroupImage group, Catalog catalog, List<GroupPartition> rows, DescribeGroupRequest request, long retentionMs) {
         Group.Builder summary = summary(group, retentionMs);
-        Progress.lagOf(group, rows).ifPresent(summary::setLag);
+        Progress.lagOf(group, catalog, rows).ifPresent(summary::setLag);
         DescribeGroupResponse.Builder response =
                 DescribeGroupResponse.newBuilder().setGroup(summary);
         Map<String, Long> owned =
@@ -61,6 +69,15 @@ final class GroupDescriptions {
                     .setBrokerId(member.profile().getBrokerId())
                     .setPartitions(owned.getOrDefault(member.id(), 0L).intValue())
                     .setAway(member.share().getAway());
+        }
+        for (Map.Entry<String, ClassicMember> entry : group.classic().byRank()) {
+            response.addMembersBuilder()
+                    .setMemberId(entry.getKey())
+                    .setInstanceId(entry.getValue().getInstanceId())
+                    .setClientId(entry.getValue().getClientId())
+                    .setClientHost(entry.getValue().getClientHost())
+                    .setBrokerId(entry.getValue().getBrokerId())
+                    .setPartitions(owned.getOrDefault(entry.getKey(), 0L).intValue());
         }
         return response.setNextPageToken(page(
                         rows.stream(),
@@ -101,10 +118,7 @@ final class GroupDescriptions {
         if (group.isEmpty()) {
             return GroupState.GROUP_STATE_EMPTY;
         }
-        return group.members().stream()
-                        .allMatch(member -> member.isSettled() || member.share().getAway())
-                ? GroupState.GROUP_STATE_STABLE
-                : GroupState.GROUP_STATE_REBALANCING;
+        return group.isSettled() ? GroupState.GROUP_STATE_STABLE : GroupState.GROUP_STATE_REBALANCING;
     }
 
     private static CommittedOffset shown(TopicPartition partition, StoredOffset stored, Catalog catalog) {

@@ -1,5 +1,6 @@
 package io.millrace.broker.group;
 
+import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.v1.ErrorReason;
@@ -28,7 +29,7 @@ public final class GroupErrors {
     }
 
     static MillraceException notEmpty(GroupImage group, String advice) {
-        int members = group.profiles().size();
+        int members = group.size();
         return of(
                         ErrorReason.ERROR_REASON_GROUP_NOT_EMPTY,
                         group.name(),
@@ -39,5 +40,13 @@ public final class GroupErrors {
 
     static MillraceException limit(String group, String message, long limit) {
         return of(ErrorReason.ERROR_REASON_GROUP_LIMIT, group, message).with("limit", limit);
+    }
+
+    static MillraceException full(GroupImage group) {
+        return limit(
+                group.name(),
+                "group " + Text.quote(group.name()) + " has " + Limits.MAX_GROUP_MEMBERS
+                        + " members, which is the limit; stop some",
+                Limits.MAX_GROUP_MEMBERS);
     }
 }

@@ -9,6 +9,8 @@ import com.google.protobuf.ByteString;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
 import io.millrace.broker.coordination.StateRecords;
+import io.millrace.internal.v1.ClassicGeneration;
+import io.millrace.internal.v1.ClassicMember;
 import io.millrace.internal.v1.GroupHead;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
@@ -28,6 +30,8 @@ final class GroupFormat {
     private static final byte SHARE = 4;
     private static final byte OFFSET = 5;
     private static final byte TRANSACTION = 6;
+    private static final byte GENERATION = 7;
+    private static final byte SEAT = 8;
 
     private GroupFormat() {}
 
@@ -44,6 +48,8 @@ final class GroupFormat {
                 key(PROFILE, record.group(), profile.member().getBytes(UTF_8));
             case GroupRecord.Share share ->
                 key(SHARE, record.group(), share.member().getBytes(UTF_8));
+            case GroupRecord.Generation _ -> key(GENERATION, record.group(), new byte[0]);
+            case GroupRecord.Seat seat -> key(SEAT, record.group(), seat.member().getBytes(UTF_8));
             case GroupRecord.Transactional transactional ->
                 key(TRANSACTION, record.group(), ByteBuffer.allocate(Long.BYTES).putLong(transactional.producerId()).array());
             case GroupRecord.Offset offset -> {
@@ -71,6 +77,8 @@ final class GroupFormat {
             }
             case TRANSACTION ->
                 new GroupRecord.Transactional(group, key.getLong(), value(record, TransactionalOffsets.parser()));
+            case GENERATION -> new GroupRecord.Generation(group, value(record, ClassicGeneration.parser()));
+            case SEAT -> new GroupRecord.Seat(group, text(key), value(record, ClassicMember.parser()));
             default -> throw StateRecords.unknownKind(record, kind);
         });
     }

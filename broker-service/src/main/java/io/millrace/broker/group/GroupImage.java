@@ -2,6 +2,7 @@ package io.millrace.broker.group;
 
 import com.google.protobuf.MessageLite;
 import io.millrace.api.GroupSpecs;
+import io.millrace.internal.v1.ClassicPhase;
 import io.millrace.internal.v1.GroupHead;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
@@ -38,12 +39,13 @@ record GroupImage(
         PSortedMap<String, Member.Holding> holdings,
         PSortedMap<TopicPartition, StoredOffset> offsets,
         PSortedMap<Long, TransactionalOffsets> transactions,
+        ClassicGroup classic,
         long weight) {
     private static final int ENTRY_BYTES = 200;
     private static final int HEAP_BYTES_PER_STORED_BYTE = 4;
 
     static GroupImage blank(String name) {
-        return new GroupImage(name, null, null, TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), 0);
+        return new GroupImage(name, null, null, TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), ClassicGroup.NONE, 0);
     }
 
     boolean exists() {
@@ -63,7 +65,25 @@ record GroupImage(
     }
 
     boolean isEmpty() {
-        return profiles.isEmpty();
+        return size() == 0;
+    }
+
+    /** How many members it has, of whichever protocol. */
+    int size() {
+        return profiles.size() + classic.members().size();
+    }
+
+    /** Whether no partition is on its way to another member. */
+    boolean isSettled() {
+        return classic.isEmpty()
+                ? members().stream()
+                        .allMatch(member -> member.isSettled() || member.share().getAway())
+                : classic.phase() == ClassicPhase.CLASSIC_PHASE_STABLE;
+    }
+
+    /** Those fetch for themselves, and cannot be told to stop or to go back. */
+    boolean hasKafkaClients() {
+        return !classic.isEmpty() || profiles.values().stream().anyMatch(MemberProfile::getSendsHeartbeats);
     }
 
     @Nullable
@@ -148,6 +168,7 @@ record GroupImage(
                 record instanceof GroupRecord.Transactional transactional
                         ? with(transactions, transactional.producerId(), transactional.value())
                         : transactions,
+                classic.apply(record),
                 weight + weightOf(record.value()) - weightOf(valueBefore(record)));
     }
 
@@ -161,6 +182,8 @@ record GroupImage(
                 yield holding == null ? null : holding.share();
             }
             case GroupRecord.Offset offset -> offsets.get(offset.partition());
+            case GroupRecord.Generation _ -> classic.stored();
+            case GroupRecord.Seat seat -> classic.members().get(seat.member());
             case GroupRecord.Transactional transactional -> transactions.get(transactional.producerId());
         };
     }

@@ -4,6 +4,7 @@ import io.millrace.api.Limits;
 import io.millrace.api.Sizes;
 import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
+import io.millrace.broker.coordination.Proof;
 import io.millrace.broker.coordination.StateLog;
 import io.millrace.broker.coordination.Terms;
 import java.io.IOException;
@@ -28,6 +29,11 @@ final class GroupLog extends StateLog<GroupsImage, Draft> {
         super(shared.loop, shared.clock, shared.environment.reader(), term, GroupsImage.EMPTY);
         this.shared = shared;
         this.listener = listener;
+    }
+
+    /** What it takes to be sure that this broker was the coordinator no longer ago than this. */
+    Proof proofWithin(long ageMs) {
+        return confirmedAtMs() > shared.clock.steadyMs() - ageMs ? Proof.NONE : Proof.WRITE;
     }
 
     @Override

@@ -1,6 +1,8 @@
 package io.millrace.broker.group;
 
 import com.google.protobuf.MessageLite;
+import io.millrace.internal.v1.ClassicGeneration;
+import io.millrace.internal.v1.ClassicMember;
 import io.millrace.internal.v1.GroupHead;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
@@ -30,4 +32,8 @@ sealed interface GroupRecord {
             @Nullable StoredOffset value) implements GroupRecord {}
 
     record Transactional(String group, long producerId, @Nullable TransactionalOffsets value) implements GroupRecord {}
+
+    record Generation(String group, @Nullable ClassicGeneration value) implements GroupRecord {}
+
+    record Seat(String group, String member, @Nullable ClassicMember value) implements GroupRecord {}
 }

@@ -74,13 +74,13 @@ final class LagSurvey {
         List<Coordinators.Reading> readings = new ArrayList<>();
         for (GroupImage group : surveyed) {
             List<GroupPartition> rows = Progress.of(group, catalog, ends);
-            Progress.lagOf(group, rows).ifPresent(lag -> lags.put(group.name(), lag));
+            Progress.lagOf(group, catalog, rows).ifPresent(lag -> lags.put(group.name(), lag));
             // A sum that leaves partitions out would pass for a fall.
             Map<String, Long> byTopic = new HashMap<>();
             rows.stream()
                     .collect(Collectors.groupingBy(GroupPartition::getTopic))
                     .forEach((topic, its) -> Progress.lagOf(its).ifPresent(lag -> byTopic.put(topic, lag)));
-            readings.add(new Coordinators.Reading(group.name(), group.profiles().size(), byTopic));
+            readings.add(new Coordinators.Reading(group.name(), group.size(), byTopic));
         }
         shared.loop.execute(() -> listeners.forEach(listener -> listener.accept(readings)));
         return lags;

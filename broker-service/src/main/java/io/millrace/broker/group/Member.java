@@ -48,6 +48,13 @@ record Member(String id, MemberProfile profile, Holding holding) {
         return target;
     }
 
+    /** A Kafka consumer that names no topic wants none, where another member gets those of the group's settings. */
+    boolean readsNothing() {
+        return profile.getSendsHeartbeats()
+                && join().getTopicsCount() == 0
+                && join().getTopicPattern().isEmpty();
+    }
+
     /** Whether it has exactly what it is to have. */
     boolean isSettled() {
         return share().getGrantsList().stream().noneMatch(Grant::getRevoking)

@@ -16,20 +16,21 @@ import java.util.concurrent.CompletableFuture;
  */
 final class MemberSessions {
     private static final long MAX_WAIT_MS = 5_000;
-    private static final long PAUSE_MS = 1_000;
 
     private final Shared shared;
     private final GroupLog log;
     private final Map<Key, Session> sessions = new LinkedHashMap<>();
-    private long lastTickMs;
 
     private record Key(String group, String member) {}
 
-    private static final class Session {
+    static final class Session {
         long deadlineMs = Long.MIN_VALUE;
         boolean expiring;
         // Ends the wait of the member's latest question.
         Runnable wake = () -> {};
+        // For a member that sends heartbeats: the epoch in its latest, and until when it may keep what is revoked.
+        long heardEpoch;
+        long releaseByMs = Long.MAX_VALUE;
     }
 
     MemberSessions(Shared shared, GroupLog log) {
@@ -64,7 +65,6 @@ final class MemberSessions {
 
     /** Gives every member a whole session from now on. */
     void restart() {
-        lastTickMs = shared.clock.steadyMs();
         List.copyOf(sessions.keySet()).forEach(this::review);
         log.image().groups().values().forEach(group -> group.members().forEach(member -> renew(group, member)));
     }
@@ -77,11 +77,9 @@ final class MemberSessions {
         }
     }
 
-    void tick() {
+    /** {@code deafMs} is for how long since the last tick nobody could be heard. */
+    void tick(long deafMs) {
         long nowMs = shared.clock.steadyMs();
-        // Nobody could be heard while this process stood still, or while questions waited behind a write.
-        long deafMs = nowMs - lastTickMs > PAUSE_MS || log.isStalled() ? nowMs - lastTickMs : 0;
-        lastTickMs = nowMs;
         sessions.forEach((key, session) -> {
             session.deadlineMs += deafMs;
             if (session.deadlineMs <= nowMs && !session.expiring) {
@@ -131,7 +129,7 @@ final class MemberSessions {
         Member member = group.member(key.member());
         return log.isCurrent()
                         && member != null
-                        && log.confirmedAtMs() > shared.clock.steadyMs() - member.sessionTimeoutMs(group.spec()) / 4
+                        && log.proofWithin(member.sessionTimeoutMs(group.spec()) / 4) == Proof.NONE
                 ? CompletableFuture.completedFuture(true)
                 : log.submit(Proof.WRITE, _ -> true);
     }
@@ -163,10 +161,11 @@ final class MemberSessions {
         }
     }
 
-    private void renew(GroupImage group, Member member) {
+    Session renew(GroupImage group, Member member) {
         Session session = sessions.computeIfAbsent(new Key(group.name(), member.id()), _ -> new Session());
         session.deadlineMs =
                 Math.max(session.deadlineMs, shared.clock.steadyMs() + member.sessionTimeoutMs(group.spec()));
+        return session;
     }
 
     private void expire(Key key, Session session) {

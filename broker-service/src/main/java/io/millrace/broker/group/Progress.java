@@ -11,14 +11,13 @@ import io.millrace.v1.PartitionOffsets;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,12 +40,22 @@ final class Progress {
                         group.head().getTopicsList().stream()
                                 .map(ReadTopic::getTopicId)
                                 .toList(),
+                        catalog.idsOf(group.classic().topics()),
                         group.offsetTopics())
                 .flatMap(List::stream)
                 .distinct()
                 .filter(id -> catalog.partitionsOf(id) > 0)
                 .sorted(Comparator.comparing(catalog::nameOf))
                 .toList();
+    }
+
+    /** The ids of the topics that its members read now. */
+    static Set<String> readTopics(GroupImage group, Catalog catalog) {
+        Set<String> read = new HashSet<>(catalog.idsOf(group.classic().topics()));
+        group.head().getTopicsList().stream()
+                .filter(topic -> topic.getPartitions() > 0)
+                .forEach(topic -> read.add(topic.getTopicId()));
+        return read;
     }
 
     static List<TopicPartition> partitionsOf(Collection<String> topicIds, Catalog catalog) {
@@ -75,7 +84,7 @@ final class Progress {
 
     /** By topic and partition. {@code ends} has every partition that the catalog gives the group. */
     static List<GroupPartition> of(GroupImage group, Catalog catalog, Map<TopicPartition, Ends> ends) {
-        Map<TopicPartition, String> owners = new HashMap<>();
+        Map<TopicPartition, String> owners = group.classic().owners(catalog);
         for (Member member : group.members()) {
             Set<TopicPartition> owned = member.share().getAway()
                     ? member.target()
@@ -113,12 +122,9 @@ final class Progress {
     }
 
     /** Topics that a group has stopped reading would make its lag grow for ever. */
-    static OptionalLong lagOf(GroupImage group, List<GroupPartition> rows) {
+    static OptionalLong lagOf(GroupImage group, Catalog catalog, List<GroupPartition> rows) {
         Set<String> named = Set.copyOf(group.spec().getTopicsList());
-        Set<String> read = group.head().getTopicsList().stream()
-                .filter(topic -> topic.getPartitions() > 0)
-                .map(ReadTopic::getTopicId)
-                .collect(Collectors.toSet());
+        Set<String> read = readTopics(group, catalog);
         return lagOf(
                 named.isEmpty() && group.isEmpty()
                         ? rows

@@ -114,9 +114,11 @@ final class Rebalance {
         List<Assignors.Claim> claims = new ArrayList<>();
         Set<Set<String>> ofEarlierMembers = new HashSet<>();
         for (Member member : members) {
-            Set<String> topics = subscriptions.computeIfAbsent(
-                    List.of(member.join().getTopicsList(), member.join().getTopicPattern()),
-                    _ -> Set.copyOf(draft.catalog.subscription(member.join(), group.spec())));
+            Set<String> topics = member.readsNothing()
+                    ? Set.of()
+                    : subscriptions.computeIfAbsent(
+                            List.of(member.join().getTopicsList(), member.join().getTopicPattern()),
+                            _ -> Set.copyOf(draft.catalog.subscription(member.join(), group.spec())));
             claims.add(new Assignors.Claim(topics, before.get(claims.size())));
             if (member.share().getEpoch() > 0 && change != Draft.Change.SETTINGS) {
                 ofEarlierMembers.add(topics);

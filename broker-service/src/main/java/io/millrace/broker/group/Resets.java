@@ -113,6 +113,9 @@ final class Resets {
                 });
         boolean hasRun = isRepeat
                 || (order.callId() != 0 && order.callId() == group.head().getResetCall());
+        if (!hasRun) {
+            GroupChanges.requireNoKafkaClients(group, "reset");
+        }
         if (!order.request().getDryRun() && !hasRun) {
             GroupChanges.reset(draft, group.name(), offsets, order.number(), order.callId());
         }

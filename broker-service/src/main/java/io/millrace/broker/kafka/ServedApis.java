@@ -1,8 +1,10 @@
 package io.millrace.broker.kafka;
 
 import io.millrace.broker.kafka.admin.AdminApis;
+import io.millrace.broker.kafka.group.GroupApis;
 import io.millrace.broker.kafka.protocol.Apis;
 import io.millrace.broker.kafka.protocol.Backing;
+import io.millrace.broker.kafka.transaction.TransactionApis;
 
 /** Lists the families of calls that the door serves. */
 final class ServedApis {
@@ -13,6 +15,8 @@ final class ServedApis {
         // Records.
 
         // Groups and transactions.
+        GroupApis.register(apis, backing);
+        TransactionApis.register(apis, backing);
 
         // Administration.
         AdminApis.register(apis, backing);

@@ -173,7 +173,7 @@ public final class GroupAdministration {
         return calls.ask(call).thenApply(GroupAnswer::getApplied);
     }
 
-    private static GroupCall.Builder about(String group) {
+    static GroupCall.Builder about(String group) {
         GroupNames.check(group);
         return GroupCall.newBuilder().setGroup(group);
     }

@@ -29,6 +29,10 @@ public final class GroupCalls {
         return offsets.provided().thenCompose(topic -> ask(topic, call));
     }
 
+    InternalTopic topic() {
+        return offsets;
+    }
+
     /** For a call that cannot create its group. */
     CompletableFuture<GroupAnswer> askExisting(GroupCall.Builder call) {
         return offsets.existing()
@@ -48,7 +52,7 @@ public final class GroupCalls {
         return ask(topic, Terms.partitionOf(call.getGroup(), topic.partitions().size()), call);
     }
 
-    private CompletableFuture<GroupAnswer> ask(TopicImage topic, int partition, GroupCall.Builder call) {
+    CompletableFuture<GroupAnswer> ask(TopicImage topic, int partition, GroupCall.Builder call) {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setGroup(call.setId(environment.random().nextLong() | 1))
                 .build();

@@ -39,6 +39,10 @@ final class TransactionCalls {
                 .thenCompose(topic -> ask(topic, partitionOf(call, topic), call));
     }
 
+    InternalTopic topic() {
+        return state;
+    }
+
     /** For people's questions, which should not create the topic. */
     CompletableFuture<TransactionAnswer> askExisting(TransactionCall.Builder call) {
         return state.existing().thenCompose(found -> {

@@ -6,6 +6,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.api.Pages;
 import io.millrace.api.TransactionAction;
 import io.millrace.broker.coordination.TransactionErrors;
+import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.Ending;
 import io.millrace.internal.v1.Enlisted;
 import io.millrace.internal.v1.EnlistedTransaction;
@@ -47,6 +48,11 @@ public final class Transactions {
         this.random = random;
         this.calls = calls;
         this.groups = groups;
+    }
+
+    /** Gives the topic whose leaders coordinate, which is created if need be. */
+    public CompletableFuture<TopicImage> provideTopic() {
+        return calls.topic().provided();
     }
 
     /** Starts an instance. {@code resumed} is what the caller was until now, if it only wants a new epoch. */

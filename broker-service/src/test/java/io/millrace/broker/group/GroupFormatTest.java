@@ -8,6 +8,8 @@ import io.millrace.batch.BatchBuilder;
 import io.millrace.batch.Compression;
 import io.millrace.batch.RecordCursor;
 import io.millrace.broker.coordination.Terms;
+import io.millrace.internal.v1.ClassicGeneration;
+import io.millrace.internal.v1.ClassicMember;
 import io.millrace.internal.v1.GroupHead;
 import io.millrace.internal.v1.GroupSettings;
 import io.millrace.internal.v1.MemberProfile;
@@ -58,7 +60,7 @@ class GroupFormatTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"09000167, 01, of kind 9", "02000167, 02, at version 2", "050009, 01, malformed key"})
+    @CsvSource({"63000167, 01, of kind 99", "02000167, 02, at version 2", "050009, 01, malformed key"})
     void aRecordThatIsNotUnderstoodIsNeverSkipped(String key, String value, String problem) {
         BatchBuilder batch = new BatchBuilder(Compression.NONE, 64);
         batch.tryAppend(1, HexFormat.of().parseHex(key), HexFormat.of().parseHex(value), List.of(), 1_000);
@@ -75,7 +77,7 @@ class GroupFormatTest {
         String member = "m" + random.nextInt(3);
         boolean gone = random.nextInt(3) == 0;
         int number = random.nextInt(1_000);
-        return switch (random.nextInt(5)) {
+        return switch (random.nextInt(7)) {
             case 0 -> new GroupRecord.Settings(group, gone ? null : GroupSettings.getDefaultInstance());
             case 1 ->
                 new GroupRecord.Head(
@@ -91,6 +93,15 @@ class GroupFormatTest {
                         group,
                         member,
                         gone ? null : MemberShare.newBuilder().setEpoch(number).build());
+            case 4 ->
+                new GroupRecord.Generation(
+                        group,
+                        gone ? null : ClassicGeneration.newBuilder().setNumber(number).build());
+            case 5 ->
+                new GroupRecord.Seat(
+                        group,
+                        member,
+                        gone ? null : ClassicMember.newBuilder().setRank(number).build());
             default -> new GroupRecord.Offset(group, new TopicPartition("id", number % 3), gone ? null : SEVEN);
         };
     }

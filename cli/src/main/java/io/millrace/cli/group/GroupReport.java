@@ -20,7 +20,7 @@ record GroupReport(DescribeGroupResponse description) {
                 .put("state", GroupSpecs.spell(group.getState()))
                 .put("memberCount", group.getMembers())
                 .put("lag", group.hasLag() ? group.getLag() : null)
-                .put("assignor", GroupSpecs.spell(group.getAssignor()))
+                .put("assignor", assignor(group))
                 .put("resetNumber", group.getResetNumber());
         if (!group.getResource().isEmpty()) {
             json.put("resource", group.getResource());
@@ -78,7 +78,7 @@ record GroupReport(DescribeGroupResponse description) {
                 .row("name:", group.getName())
                 .row("state:", GroupSpecs.spell(group.getState()))
                 .row("lag:", group.hasLag() ? group.getLag() : "?")
-                .row("assignor:", GroupSpecs.spell(group.getAssignor()));
+                .row("assignor:", assignor(group));
         Map<String, String> settings = settings(group.getSpec());
         settings.remove("assignor");
         settings.forEach((field, value) -> table.row(field + ":", value));
@@ -148,6 +148,10 @@ record GroupReport(DescribeGroupResponse description) {
                 .put("latestOffset", partition.hasLatestOffset() ? partition.getLatestOffset() : null)
                 .put("lag", partition.hasLag() ? partition.getLag() : null)
                 .put("error", partition.hasError() ? partition.getError().getMessage() : null);
+    }
+
+    private static String assignor(Group group) {
+        return group.getClassicProtocol().isEmpty() ? GroupSpecs.spell(group.getAssignor()) : group.getClassicProtocol();
     }
 
     private static String orDash(String text) {

@@ -1,0 +1,195 @@
+package io.millrace.broker.group;
+
+import io.millrace.api.Text;
+import io.millrace.broker.coordination.Proof;
+import io.millrace.internal.v1.Grant;
+import io.millrace.internal.v1.HeartbeatAnswer;
+import io.millrace.internal.v1.MemberEnd;
+import io.millrace.internal.v1.MemberHeartbeat;
+import io.millrace.internal.v1.MemberName;
+import io.millrace.internal.v1.MemberShare;
+import io.millrace.internal.v1.Refusal;
+import io.millrace.internal.v1.TopicShare;
+import io.millrace.v1.Join;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The assigned protocol for members that no broker acts for. Such a member learns its grants from the answers to its
+ * heartbeats, and releases a partition by no longer naming it.
+ */
+final class HeartbeatProtocol {
+    private static final long INTERVAL_MS = 1_000;
+    private static final long WAITING_INTERVAL_MS = 250;
+
+    private final Shared shared;
+    private final GroupLog log;
+    private final MemberSessions sessions;
+
+    HeartbeatProtocol(Shared shared, GroupLog log, MemberSessions sessions) {
+        this.shared = shared;
+        this.log = log;
+        this.sessions = sessions;
+    }
+
+    CompletableFuture<HeartbeatAnswer> answer(long callId, String name, MemberHeartbeat beat) {
+        GroupImage group = log.image().group(name);
+        Member member = group.member(beat.getMember().getMemberId());
+        boolean changes = beat.getLeaves() || beat.getReportsOwned() || beat.getSetsTopics() || beat.getSetsPattern();
+        Proof proof =
+                changes || member == null ? Proof.WRITE : log.proofWithin(member.sessionTimeoutMs(group.spec()) / 4);
+        return log.submit(changes ? callId : 0, proof, (draft, isRepeat) -> {
+                    if (!isRepeat) {
+                        decide(draft, name, beat);
+                    }
+                    return true;
+                })
+                .thenApply(_ -> beat.getLeaves() ? HeartbeatAnswer.getDefaultInstance() : outcome(name, beat));
+    }
+
+    /** Returns the member that a call is from, or throws why it is none. */
+    static Member require(GroupImage group, MemberName caller) {
+        Member member = group.member(caller.getMemberId());
+        String instance = caller.getInstanceId();
+        if (member != null
+                && member.profile().getSendsHeartbeats()
+                && (instance.isEmpty() || instance.equals(member.join().getInstanceId()))) {
+            return member;
+        }
+        throw AssignedProtocol.withInstance(group, instance).isPresent()
+                ? Refusals.fenced(group, caller)
+                : Refusals.unknown(group, caller);
+    }
+
+    private void decide(Draft draft, String name, MemberHeartbeat beat) {
+        GroupImage group = draft.group(name);
+        String id = beat.getMember().getMemberId();
+        boolean joins = beat.getEpoch() == 0 && !beat.getLeaves();
+        if (!group.classic().isEmpty()) {
+            throw Refusals.of(
+                    Refusal.REFUSAL_OTHER_PROTOCOL,
+                    group,
+                    "has members of the classic protocol; set group.protocol=classic, or stop them");
+        }
+        if (joins && group.member(id) == null) {
+            join(draft, group, beat);
+            return;
+        }
+        Member member = require(draft.image().require(name), beat.getMember());
+        if (beat.getLeaves()) {
+            sessions.renew(group, member);
+            AssignedProtocol.end(
+                    draft, name, id, beat.getReturns() ? MemberEnd.MEMBER_END_CLOSED : MemberEnd.MEMBER_END_EXPELLED);
+            return;
+        }
+        if (!joins && (member.share().getAway() || beat.getEpoch() > member.share().getEpoch())) {
+            throw Refusals.of(
+                    Refusal.REFUSAL_FENCED_EPOCH,
+                    group,
+                    "has not given this member the epoch " + beat.getEpoch() + "; join again");
+        }
+        MemberSessions.Session session = sessions.renew(group, member);
+        // One that was held up says nothing of what the member has now.
+        if (joins || beat.getEpoch() >= session.heardEpoch) {
+            subscribe(draft, group, member, beat);
+            session.heardEpoch = beat.getEpoch();
+            release(draft, name, member, beat, session);
+        }
+    }
+
+    private static void join(Draft draft, GroupImage group, MemberHeartbeat beat) {
+        Refusals.requireUnpaused(group);
+        String instance = beat.getMember().getInstanceId();
+        if (AssignedProtocol.withInstance(group, instance)
+                .map(group::member)
+                .filter(holder -> !holder.share().getAway())
+                .isPresent()) {
+            throw Refusals.of(
+                    Refusal.REFUSAL_UNRELEASED_INSTANCE,
+                    group,
+                    "still has a member with the instance id " + Text.quote(instance)
+                            + "; stop it, or wait for its session to time out");
+        }
+        AssignedProtocol.join(draft, group.name(), beat.getMember().getMemberId(), beat.getProfile());
+    }
+
+    private static void subscribe(Draft draft, GroupImage group, Member member, MemberHeartbeat beat) {
+        Join.Builder join = member.join().toBuilder();
+        if (beat.getSetsTopics()) {
+            join.clearTopics();
+        }
+        if (beat.getSetsPattern()) {
+            join.clearTopicPattern();
+        }
+        Join next = join.mergeFrom(beat.getProfile().getJoin()).build();
+        if (!next.equals(member.join())) {
+            AssignedProtocol.requireAllowed(group, next);
+            if (next.getSerializedSize() > member.join().getSerializedSize()) {
+                draft.requireRoom(group.name());
+            }
+            draft.put(new GroupRecord.Profile(
+                    group.name(),
+                    member.id(),
+                    member.profile().toBuilder().setJoin(next).build()));
+            draft.unsettle(group.name(), Draft.Change.MEMBERS);
+        }
+    }
+
+    private void release(
+            Draft draft, String name, Member member, MemberHeartbeat beat, MemberSessions.Session session) {
+        if (member.share().getAway()) {
+            MemberShare back = member.share().toBuilder().setAway(false).clearGrants().build();
+            draft.put(new GroupRecord.Share(name, member.id(), back));
+            draft.unsettle(name, Draft.Change.PROGRESS);
+            return;
+        }
+        Set<TopicPartition> owned = new HashSet<>();
+        for (TopicShare topic : beat.getOwnedList()) {
+            topic.getPartitionsList().forEach(index -> owned.add(new TopicPartition(topic.getTopicId(), index)));
+        }
+        List<Grant> revoking = member.share().getGrantsList().stream()
+                .filter(Grant::getRevoking)
+                .toList();
+        // A member that never heard of a grant has no reason to report anything.
+        List<Grant> released = revoking.stream()
+                .filter(grant -> beat.getReportsOwned()
+                        ? !owned.contains(TopicPartition.of(grant))
+                        : grant.getEpoch() > beat.getEpoch())
+                .toList();
+        long nowMs = shared.clock.steadyMs();
+        if (revoking.isEmpty() || !released.isEmpty()) {
+            session.releaseByMs = Long.MAX_VALUE;
+            AssignedProtocol.release(draft, name, member, released);
+        } else if (session.releaseByMs <= nowMs) {
+            AssignedProtocol.end(draft, name, member.id(), MemberEnd.MEMBER_END_EXPELLED);
+        } else {
+            session.releaseByMs = Math.min(session.releaseByMs, nowMs + member.join().getDrainTimeoutMs());
+        }
+    }
+
+    private HeartbeatAnswer outcome(String name, MemberHeartbeat beat) {
+        GroupImage group = log.image().group(name);
+        Member member = require(group, beat.getMember());
+        long intervalMs = member.isSettled() ? INTERVAL_MS : WAITING_INTERVAL_MS;
+        HeartbeatAnswer.Builder answer = HeartbeatAnswer.newBuilder()
+                .setEpoch(member.share().getEpoch())
+                .setIntervalMs((int) Math.min(intervalMs, member.sessionTimeoutMs(group.spec()) / 3));
+        // A member repeats all that it has said when it may have missed an answer.
+        if (beat.getEpoch() != member.share().getEpoch()
+                || beat.getProfile().getJoin().hasDrainTimeoutMs()) {
+            answer.setAssigns(true);
+            TopicShare.Builder topic = null;
+            for (Grant grant : member.holding().grants().values()) {
+                if (!grant.getRevoking()) {
+                    if (topic == null || !topic.getTopicId().equals(grant.getTopicId())) {
+                        topic = answer.addAssignmentBuilder().setTopicId(grant.getTopicId());
+                    }
+                    topic.addPartitions(grant.getPartition());
+                }
+            }
+        }
+        return answer.build();
+    }
+}

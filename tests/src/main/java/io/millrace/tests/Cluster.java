@@ -61,6 +61,12 @@ public final class Cluster implements AutoCloseable {
         return List.copyOf(brokers);
     }
 
+    /** Returns the brokers' Kafka doors, as a client's {@code bootstrap.servers}. */
+    public String kafkaAddresses() {
+        return String.join(
+                ",", brokers.stream().map(ServerProcess::kafkaAddress).toList());
+    }
+
     /** Returns the brokers by id, and then the controller. */
     public List<ServerProcess> servers() {
         return Stream.concat(brokers.stream(), Stream.of(controller)).toList();

@@ -25,6 +25,7 @@ public final class ServerProcess implements AutoCloseable {
     private final int grpcPort = FreePorts.next();
     private final int peerPort = FreePorts.next();
     private final int httpPort = FreePorts.next();
+    private final int kafkaPort = FreePorts.next();
     private final Path data;
     private final boolean ownsData;
     private final List<Object> launcher;
@@ -57,6 +58,16 @@ public final class ServerProcess implements AutoCloseable {
     /** Returns {@code HOST:PORT} of the gRPC API. */
     public String address() {
         return host + ":" + grpcPort;
+    }
+
+    /** Returns {@code HOST:PORT} of the Kafka door. */
+    public String kafkaAddress() {
+        return host + ":" + kafkaPort;
+    }
+
+    /** Returns the port of the Kafka door. */
+    public int kafkaPort() {
+        return kafkaPort;
     }
 
     /** Returns the address that every port is bound to. */
@@ -135,6 +146,7 @@ public final class ServerProcess implements AutoCloseable {
         environment.forEach(command::env);
         return command.args("server", "--host", host, "--data", data)
                 .args("--grpc-port", grpcPort, "--peer-port", peerPort, "--http-port", httpPort)
+                .args("--kafka-port", kafkaPort)
                 .args(flags.toArray())
                 .env("MILLRACE_JAVA_OPTS", StartCaches.serverOptions() + " " + javaOptions);
     }

@@ -1,5 +1,6 @@
 package io.millrace.broker.grpc;
 
+import io.millrace.base.MemoryBudget;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.ServerStreamTracer;
 import io.millrace.base.Loop;
@@ -90,6 +91,10 @@ public final class GrpcDoor {
     /** The server must add this, as it counts each call's requests while they arrive. */
     public ServerStreamTracer.Factory requestTracers() {
         return RequestMemory.factory(requestMemory);
+    }
+
+    public MemoryBudget requestMemory() {
+        return requestMemory;
     }
 
     /** How many streams, fetches and produce calls that await their request are open. */

@@ -1,5 +1,6 @@
 package io.millrace.broker.grpc;
 
+import io.millrace.base.MemoryBudget;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.protobuf.ByteString;
 import io.grpc.Context;

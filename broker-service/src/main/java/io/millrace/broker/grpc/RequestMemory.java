@@ -1,5 +1,6 @@
 package io.millrace.broker.grpc;
 
+import io.millrace.base.MemoryBudget;
 import io.grpc.Context;
 import io.grpc.Metadata;
 import io.grpc.ServerStreamTracer;

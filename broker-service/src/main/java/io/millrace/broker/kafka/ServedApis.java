@@ -2,6 +2,9 @@ package io.millrace.broker.kafka;
 
 import io.millrace.broker.kafka.admin.AdminApis;
 import io.millrace.broker.kafka.group.GroupApis;
+import io.millrace.broker.kafka.records.RecordCalls;
+import io.millrace.v1.ErrorReason;
+import java.util.function.Consumer;
 import io.millrace.broker.kafka.protocol.Apis;
 import io.millrace.broker.kafka.protocol.Backing;
 import io.millrace.broker.kafka.transaction.TransactionApis;
@@ -10,9 +13,10 @@ import io.millrace.broker.kafka.transaction.TransactionApis;
 final class ServedApis {
     private ServedApis() {}
 
-    static Apis of(Backing backing) {
+    static Apis of(Backing backing, Consumer<ErrorReason> failures) {
         Apis apis = new Apis();
         // Records.
+        RecordCalls.register(apis, backing, failures);
 
         // Groups and transactions.
         GroupApis.register(apis, backing);

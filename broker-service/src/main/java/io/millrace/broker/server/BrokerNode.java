@@ -79,6 +79,8 @@ final class BrokerNode {
                         .setPort(options.grpcPort))
                 .setPeerHost(Objects.requireNonNullElse(options.peerHost, ""))
                 .setPeerPort(options.peerPort)
+                .setKafkaHost(Objects.requireNonNullElse(options.kafka.advertisedHost, ""))
+                .setKafkaPort(options.kafka.registeredPort())
                 .setRack(options.rack)
                 .setStore(tier == null ? "" : tier.name())
                 .setVolumeId(volume.identity().volumeId())

@@ -23,6 +23,9 @@ final class Ports {
         Ports ports = new Ports(resolve(options.host));
         if (options.runsBroker()) {
             ports.check(options.grpcPort, "--grpc-port");
+            if (options.kafka.listeningPort().isPresent()) {
+                ports.check(options.kafka.port, "--kafka-port");
+            }
         }
         ports.check(options.peerPort, "--peer-port");
         ports.check(options.httpPort, "--http-port");

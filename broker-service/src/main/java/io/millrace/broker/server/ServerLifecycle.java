@@ -1,5 +1,10 @@
 package io.millrace.broker.server;
 
+import io.millrace.broker.kafka.listener.KafkaListener;
+import org.jspecify.annotations.Nullable;
+import java.util.OptionalInt;
+import java.util.Optional;
+import java.io.IOException;
 import grpc.health.v1.HealthOuterClass.HealthCheckResponse.ServingStatus;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.millrace.api.Text;
@@ -29,6 +34,7 @@ final class ServerLifecycle {
 
     // Touched only by the replicas' loop.
     private boolean serving;
+    private volatile @Nullable KafkaListener kafka;
 
     @Produces
     @Singleton
@@ -56,6 +62,14 @@ final class ServerLifecycle {
         if (!node.options().runsController() && !broker.isReady()) {
             LOG.log(Logger.Level.INFO, "Waiting to join the controller at " + broker.controllers());
         }
+        try {
+            OptionalInt port = node.options().kafka.listeningPort();
+            if (port.isPresent()) {
+                kafka = KafkaPort.open(node, broker, port.getAsInt(), door.get().requestMemory(), registry);
+            }
+        } catch (IOException e) {
+            Fatal.refuse(e);
+        }
         GroupMeters.register(registry, broker);
         TransactionMeters.register(registry, broker.core().nameCoordinators());
         broker.replicas().subscribe(new BrokerMeters(registry, broker, door.get())::update);
@@ -69,6 +83,7 @@ final class ServerLifecycle {
             SERVICES.forEach(service -> health.setStatus(service, ServingStatus.NOT_SERVING));
             broker.stop();
             door.get().stop();
+            Optional.ofNullable(kafka).ifPresent(KafkaListener::close);
             port.close();
         });
     }

@@ -181,6 +181,9 @@ public final class ServerOptions {
     long groupRetentionMs;
 
     @Mixin
+    KafkaOptions kafka = new KafkaOptions();
+
+    @Mixin
     TierOptions tiering = new TierOptions();
 
     @Option(

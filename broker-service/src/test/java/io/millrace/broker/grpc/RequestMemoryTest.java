@@ -1,5 +1,6 @@
 package io.millrace.broker.grpc;
 
+import io.millrace.base.MemoryBudget;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;

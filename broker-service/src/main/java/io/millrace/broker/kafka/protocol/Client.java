@@ -14,4 +14,10 @@ public interface Client {
     void onClose(Runnable listener);
 
     void removeOnClose(Runnable listener);
+
+    /** Says, before its answer, that a produce request has its place in every partition, so that the next may start. */
+    void allowNextProduce();
+
+    /** The memory for the current request's records. Only a handler may ask, as it starts. */
+    ReplySpace replySpace();
 }

@@ -1,16 +1,15 @@
-package io.millrace.broker.grpc;
+package io.millrace.base;
 
-import io.millrace.base.Loop;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 
 /**
- * Counts the heap that produce requests hold, and makes calls wait while it is too much. A call that was let in may
+ * Counts the memory that calls hold, and makes calls wait while it is too much. A call that was let in may
  * send its request at any later time, so the count can pass the limit; at twice the limit, requests are refused.
  */
-final class MemoryBudget {
+public final class MemoryBudget {
     // A woken call's request arrives a moment later, so waking all at once would let all in on the same room.
     private static final int WAKE_AT_ONCE = 8;
     private static final long WAKE_PAUSE_MS = 1;
@@ -21,13 +20,13 @@ final class MemoryBudget {
     private long usedBytes;
     private boolean wakeScheduled;
 
-    MemoryBudget(long limitBytes, Loop timers) {
+    public MemoryBudget(long limitBytes, Loop timers) {
         this.limitBytes = limitBytes;
         this.timers = timers;
     }
 
     /** Returns true if there is room. Otherwise returns false, and runs {@code waiter} when its turn has come. */
-    synchronized boolean hasRoomOrElse(Runnable waiter) {
+    public synchronized boolean hasRoomOrElse(Runnable waiter) {
         if (usedBytes < limitBytes && waiting.isEmpty()) {
             return true;
         }
@@ -35,16 +34,20 @@ final class MemoryBudget {
         return false;
     }
 
-    synchronized void stopWaiting(Runnable waiter) {
+    public synchronized void stopWaiting(Runnable waiter) {
         waiting.remove(waiter);
     }
 
-    long capBytes() {
+    public synchronized boolean isFull() {
+        return usedBytes >= limitBytes;
+    }
+
+    public long capBytes() {
         return 2 * limitBytes;
     }
 
     /** Takes {@code bytes} unless they pass the cap. Below the limit anything fits, as a small heap's cap is low. */
-    synchronized boolean tryTake(long bytes) {
+    public synchronized boolean tryTake(long bytes) {
         if (usedBytes >= limitBytes && usedBytes + bytes > capBytes()) {
             return false;
         }
@@ -52,12 +55,12 @@ final class MemoryBudget {
         return true;
     }
 
-    synchronized void take(long bytes) {
+    public synchronized void take(long bytes) {
         usedBytes += bytes;
     }
 
     /** Runs the waiters of other calls, so the caller must not hold its own call's lock. */
-    void release(long bytes) {
+    public void release(long bytes) {
         List<Runnable> woken;
         synchronized (this) {
             usedBytes -= bytes;

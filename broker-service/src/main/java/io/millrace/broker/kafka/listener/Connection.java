@@ -1,0 +1,373 @@
+package io.millrace.broker.kafka.listener;
+
+import io.millrace.base.Invariant;
+import io.millrace.broker.kafka.listener.ListenerMetrics.Cause;
+import io.millrace.broker.kafka.protocol.Caller;
+import io.millrace.broker.kafka.protocol.Client;
+import io.millrace.broker.kafka.protocol.ReplySpace;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.io.IOException;
+import java.lang.System.Logger;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's requests, which start and are answered in order. Only produce requests overlap. A request that may not
+ * start stays in the socket, which is how backpressure reaches the client. All state belongs to the network thread.
+ */
+final class Connection extends ChannelInboundHandlerAdapter implements Client {
+    static final long IDLE_MS = 600_000;
+    static final long STALL_MS = 10_000;
+    static final long ARRIVAL_MS = 60_000;
+    static final long CHECK_MS = 2_000;
+
+    private static final Logger LOG = System.getLogger(Connection.class.getName());
+    private static final long LOG_PAUSE_MS = 1_000;
+    private static final AtomicLong NEXT_LOG_MS = new AtomicLong(Long.MIN_VALUE);
+    private static final int MAX_UNANSWERED = 256;
+    // Heartbeats, commits and fetches go on while producers wait for memory.
+    private static final int NEVER_WAITS_BYTES = 16 << 10;
+    private static final int BYTES_PER_FIELD = 64;
+
+    private final Channel channel;
+    private final KafkaListener.Shared shared;
+    private final InetSocketAddress address;
+    private final Frames frames = new Frames();
+    private final Deque<Exchange> unanswered = new ArrayDeque<>();
+    private final Set<Runnable> closeListeners = new LinkedHashSet<>();
+    private final Runnable onRoom = () -> execute(this::admitWaiting);
+    private @Nullable Future<?> checks;
+    private boolean waitsForRoom;
+    private boolean hasTurn;
+    private boolean isClosed;
+    private int unsentReplies;
+    private long readAtMs;
+    private long admittedAtMs;
+    private long sentAtMs;
+
+    Connection(Channel channel, KafkaListener.Shared shared) {
+        this.channel = channel;
+        this.shared = shared;
+        address = channel.remoteAddress() instanceof InetSocketAddress remote ? remote : new InetSocketAddress(0);
+        channel.config().setRecvByteBufAllocator(frames.readSizes());
+        readAtMs = nowMs();
+        sentAtMs = readAtMs;
+    }
+
+    @Override
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    @Override
+    public Executor thread() {
+        return this::execute;
+    }
+
+    @Override
+    public void onClose(Runnable listener) {
+        execute(() -> {
+            if (isClosed) {
+                listener.run();
+            } else {
+                closeListeners.add(listener);
+            }
+        });
+    }
+
+    @Override
+    public void removeOnClose(Runnable listener) {
+        execute(() -> closeListeners.remove(listener));
+    }
+
+    @Override
+    public void allowNextProduce() {
+        // The request's answer comes through the same queue, and later, so it is still the last one.
+        execute(() -> {
+            if (!unanswered.isEmpty()) {
+                unanswered.getLast().allowsNext = true;
+                advance();
+            }
+        });
+    }
+
+    @Override
+    public ReplySpace replySpace() {
+        return unanswered.getLast().space;
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext context) {
+        checks = channel.eventLoop().scheduleWithFixedDelay(this::check, CHECK_MS, CHECK_MS, TimeUnit.MILLISECONDS);
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object bytes) {
+        readAtMs = nowMs();
+        frames.add((ByteBuf) bytes);
+        advance();
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        execute(this::advance);
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        end();
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable thrown) {
+        fail(thrown);
+    }
+
+    /** Starts as many requests as have arrived and may start. */
+    private void advance() {
+        if (isClosed) {
+            frames.discard();
+            return;
+        }
+        for (FrameHead head; !isClosed && (head = frames.head(shared.apis())) != null; ) {
+            if (frames.arrivingBytes() == 0 && !admit(head)) {
+                break;
+            }
+            ByteBuffer frame = frames.takeBody(head);
+            if (frame == null) {
+                break;
+            }
+            Exchange exchange = new Exchange(head);
+            unanswered.add(exchange);
+            exchange.decode(frame);
+        }
+        // Reading goes on while nothing is held back, so that a close is noticed during a long poll.
+        channel.config().setAutoRead(!frames.hasUnusedBytes());
+    }
+
+    /** Takes a frame's memory if its turn has come. It takes all at once, so half-read frames cannot block each other. */
+    private boolean admit(FrameHead head) {
+        boolean overlaps = head.isProduce()
+                && !unanswered.isEmpty()
+                && unanswered.size() < MAX_UNANSWERED
+                && unanswered.getLast().allowsNext;
+        if (waitsForRoom || !channel.isWritable() || !(unanswered.isEmpty() || overlaps)) {
+            return false;
+        }
+        if (!shared.isServing().getAsBoolean()) {
+            if (unanswered.isEmpty()) {
+                end();
+            }
+            return false;
+        }
+        boolean mayWait = head.isProduce() || head.size() > NEVER_WAITS_BYTES;
+        if (mayWait && !(hasTurn && !shared.requestMemory().isFull())) {
+            waitsForRoom = !shared.requestMemory().hasRoomOrElse(onRoom);
+        }
+        hasTurn = false;
+        if (waitsForRoom) {
+            return false;
+        }
+        shared.requestMemory().take(head.size());
+        admittedAtMs = nowMs();
+        readAtMs = admittedAtMs;
+        return true;
+    }
+
+    private void admitWaiting() {
+        waitsForRoom = false;
+        hasTurn = true;
+        advance();
+    }
+
+    private void sendAnswers() {
+        while (!unanswered.isEmpty() && unanswered.getFirst().isAnswered) {
+            unanswered.removeFirst().send();
+        }
+        channel.flush();
+        advance();
+    }
+
+    private void check() {
+        long nowMs = nowMs();
+        if (frames.arrivingBytes() > 0 && (nowMs - readAtMs > STALL_MS || nowMs - admittedAtMs > ARRIVAL_MS)) {
+            close(Cause.STALLED, "it stopped in the middle of a request");
+        } else if (unsentReplies > 0
+                && nowMs - sentAtMs > STALL_MS
+                && shared.replyMemory().isFull()) {
+            // A consumer may rest between polls for long, which matters only once others lack the memory.
+            close(Cause.STALLED, "it does not read its replies, and others need their memory");
+        } else if (unanswered.isEmpty() && !waitsForRoom && nowMs - Math.max(readAtMs, sentAtMs) > IDLE_MS) {
+            shared.metrics().closed(Cause.IDLE);
+            end();
+        }
+    }
+
+    private void execute(Runnable task) {
+        try {
+            channel.eventLoop().execute(() -> {
+                try {
+                    task.run();
+                } catch (RuntimeException e) {
+                    fail(e);
+                }
+            });
+        } catch (RejectedExecutionException _) {
+            // The listener has stopped, and has closed the connection.
+        }
+    }
+
+    private void fail(Throwable thrown) {
+        switch (thrown) {
+            case BadRequestException bad -> close(Cause.BAD_REQUEST, String.valueOf(bad.getMessage()));
+            case IOException _ -> end();
+            default -> {
+                LOG.log(Logger.Level.ERROR, "The Kafka connection from " + address + " failed unexpectedly", thrown);
+                shared.metrics().closed(Cause.FAULT);
+                end();
+            }
+        }
+    }
+
+    private void close(Cause cause, String why) {
+        long nextMs = NEXT_LOG_MS.get();
+        if (nowMs() >= nextMs && NEXT_LOG_MS.compareAndSet(nextMs, nowMs() + LOG_PAUSE_MS)) {
+            LOG.log(Logger.Level.WARNING, "Closed the Kafka connection from " + address + ": " + why);
+        }
+        shared.metrics().closed(cause);
+        end();
+    }
+
+    /** Requests that have started go on, and give their memory back when they end. */
+    private void end() {
+        if (isClosed) {
+            return;
+        }
+        isClosed = true;
+        var _ = channel.close();
+        Invariant.present(checks, "timer").cancel(false);
+        shared.requestMemory().stopWaiting(onRoom);
+        shared.requestMemory().release(frames.arrivingBytes());
+        frames.discard();
+        closeListeners.forEach(this::execute);
+        closeListeners.clear();
+    }
+
+    private long nowMs() {
+        return shared.clock().steadyMs();
+    }
+
+    /** One request, from its last byte to its reply's. */
+    private final class Exchange {
+        final PooledSpace space = new PooledSpace(channel.alloc(), shared.replyMemory());
+        boolean allowsNext;
+        boolean isAnswered;
+        private final FrameHead head;
+        private final long arrivedNanos = System.nanoTime();
+        private long heldBytes;
+        private List<ByteBuf> reply = List.of();
+
+        Exchange(FrameHead head) {
+            this.head = head;
+            heldBytes = head.size();
+        }
+
+        void decode(ByteBuffer frame) {
+            Request small;
+            try {
+                small = Request.decodeIfSmall(head, frame, shared.clock());
+            } catch (BadRequestException e) {
+                drop(e);
+                return;
+            }
+            if (small != null) {
+                start(small);
+                return;
+            }
+            shared.workers().execute(() -> {
+                try {
+                    Request large = Request.decode(head, frame, shared.clock());
+                    execute(() -> start(large));
+                } catch (BadRequestException e) {
+                    execute(() -> drop(e));
+                }
+            });
+        }
+
+        private void start(Request request) {
+            long decodedBytes = (long) request.fields() * BYTES_PER_FIELD;
+            heldBytes += decodedBytes;
+            shared.requestMemory().take(decodedBytes);
+            CompletableFuture<? extends ApiMessage> response;
+            try {
+                response = head.api().handler().answer(request.body(), new Caller(request.header(), Connection.this));
+            } catch (RuntimeException e) {
+                response = CompletableFuture.failedFuture(e);
+            }
+            var _ = response.whenComplete((answer, failure) -> execute(() -> answered(request, answer, failure)));
+        }
+
+        private void answered(Request request, ApiMessage answer, @Nullable Throwable failure) {
+            try {
+                if (request.wantsReply() && !isClosed) {
+                    reply = ReplyWriter.encode(
+                            request, failure == null ? answer : request.refusal(failure), channel.alloc());
+                    space.countReply(
+                            reply.stream().mapToLong(ByteBuf::readableBytes).sum());
+                }
+            } catch (RuntimeException e) {
+                drop(e);
+                return;
+            }
+            shared.metrics().answered(head.api().key().name, System.nanoTime() - arrivedNanos);
+            finish();
+        }
+
+        private void drop(RuntimeException why) {
+            fail(why);
+            finish();
+        }
+
+        private void finish() {
+            isAnswered = true;
+            shared.requestMemory().release(heldBytes);
+            sendAnswers();
+        }
+
+        void send() {
+            if (unsentReplies == 0) {
+                sentAtMs = nowMs();
+            }
+            if (reply.isEmpty() || isClosed) {
+                reply.forEach(ByteBuf::release);
+                space.release();
+                return;
+            }
+            unsentReplies++;
+            for (ByteBuf piece : reply.subList(0, reply.size() - 1)) {
+                var _ = channel.write(piece, channel.voidPromise());
+            }
+            var _ = channel.write(reply.getLast()).addListener(_ -> {
+                unsentReplies--;
+                sentAtMs = nowMs();
+                space.release();
+            });
+        }
+    }
+}

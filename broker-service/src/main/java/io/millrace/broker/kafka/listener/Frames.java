@@ -1,0 +1,100 @@
+package io.millrace.broker.kafka.listener;
+
+import io.millrace.broker.kafka.protocol.Apis;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.channel.RecvByteBufAllocator;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Cuts a connection's bytes into frames, each copied once into an array of its own. */
+final class Frames {
+    // What is read beyond a frame that has been let in, and so what a waiting connection holds.
+    private static final int READ_AHEAD_BYTES = 32 << 10;
+    private static final int MAX_READ_BYTES = 1 << 20;
+
+    private final Queue<ByteBuf> arrived = new ArrayDeque<>();
+    private final ByteBuffer start = ByteBuffer.allocate(FrameHead.BYTES);
+    private @Nullable FrameHead head;
+    private @Nullable ByteBuffer body;
+
+    /** Sizes each read by the frame that is arriving. */
+    RecvByteBufAllocator readSizes() {
+        return new DefaultMaxMessagesRecvByteBufAllocator(8) {
+            @Override
+            public ExtendedHandle newHandle() {
+                return new MaxMessageHandle() {
+                    @Override
+                    public int guess() {
+                        return Math.min(MAX_READ_BYTES, READ_AHEAD_BYTES + (body == null ? 0 : body.remaining()));
+                    }
+                };
+            }
+        };
+    }
+
+    void add(ByteBuf bytes) {
+        arrived.add(bytes);
+    }
+
+    boolean hasUnusedBytes() {
+        return !arrived.isEmpty();
+    }
+
+    /** Returns the next frame's head once that is here, until {@link #takeBody} has given the rest. */
+    @Nullable
+    FrameHead head(Supplier<Apis> apis) {
+        if (head == null) {
+            fill(start);
+            if (start.position() >= Integer.BYTES) {
+                FrameHead.checkSize(start.getInt(0));
+            }
+            if (!start.hasRemaining()) {
+                head = FrameHead.of(start, apis.get());
+            }
+        }
+        return head;
+    }
+
+    /** The size of the frame that has been given memory and is not yet whole, or 0. */
+    int arrivingBytes() {
+        return body == null ? 0 : body.capacity();
+    }
+
+    /** Gives the frame its memory, and returns it, from its key on, once it is whole. */
+    @Nullable
+    ByteBuffer takeBody(FrameHead of) {
+        if (body == null) {
+            body = ByteBuffer.allocate(of.size()).putInt(start.getInt(Integer.BYTES));
+        }
+        ByteBuffer frame = body;
+        fill(frame);
+        if (frame.hasRemaining()) {
+            return null;
+        }
+        start.clear();
+        head = null;
+        body = null;
+        return frame.flip();
+    }
+
+    void discard() {
+        arrived.forEach(ByteBuf::release);
+        arrived.clear();
+        body = null;
+    }
+
+    private void fill(ByteBuffer target) {
+        for (ByteBuf bytes; target.hasRemaining() && (bytes = arrived.peek()) != null; ) {
+            int length = Math.min(target.remaining(), bytes.readableBytes());
+            bytes.readBytes(target.array(), target.position(), length);
+            target.position(target.position() + length);
+            if (!bytes.isReadable()) {
+                arrived.remove().release();
+            }
+        }
+    }
+}

@@ -1,0 +1,18 @@
+package io.millrace.broker.kafka.listener;
+
+/** What the listener reports, from any thread. */
+public interface ListenerMetrics {
+    /** A request of the call that Kafka names {@code api} was answered this long after it had arrived. */
+    void answered(String api, long nanos);
+
+    void closed(Cause cause);
+
+    /** Why the door closes a connection. */
+    enum Cause {
+        BAD_REQUEST,
+        IDLE,
+        STALLED,
+        TOO_MANY,
+        FAULT
+    }
+}

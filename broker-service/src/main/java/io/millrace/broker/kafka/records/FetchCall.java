@@ -1,0 +1,252 @@
+package io.millrace.broker.kafka.records;
+
+import org.jspecify.annotations.Nullable;
+import io.millrace.base.Loop;
+import io.millrace.broker.kafka.protocol.Client;
+import io.millrace.broker.routing.PartitionCursor;
+import io.millrace.broker.routing.Reads;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
+import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
+
+/**
+ * One fetch: it reads each partition once, and then those that grow, until it has enough or its time is up. One worker
+ * at a time does that. Other threads only post events, so none of them waits for a read.
+ */
+final class FetchCall {
+    // The most records in one response, beyond its first batch, whatever the client allows.
+    private static final int MAX_BYTES = 8 << 20;
+    private static final long MAX_WAIT_MS = 300_000;
+    // An offset is called out of range only after a second look, which even a fetch that has records waits for.
+    private static final long VERDICT_MS = 2_000;
+
+    private final FetchPart.Shared shared;
+    private final FetchRequestData request;
+    private final Reads reads;
+    private final FetchResponseData response = new FetchResponseData();
+    private final CompletableFuture<FetchResponseData> done = new CompletableFuture<>();
+    private final List<Turn> turns = new ArrayList<>();
+    private final Queue<Turn> ready = new ArrayDeque<>();
+    private final List<Loop.Timer> timers = new ArrayList<>(1);
+    private final Runnable onRoom = () -> post(this::roomIsThere);
+
+    // Guarded by this.
+    private final Queue<Runnable> events = new ArrayDeque<>();
+    private boolean isWorking;
+
+    private int bytes;
+    private boolean hasRecords;
+    private boolean isDue;
+    private boolean waitsForRoom;
+    private boolean hasTurn;
+    private int distantReads;
+    private boolean isAbandoned;
+
+    FetchCall(FetchPart.Shared shared) {
+        this.shared = shared;
+        request = shared.request();
+        reads = shared.backing().core().reads();
+    }
+
+    CompletableFuture<FetchResponseData> start(Client client) {
+        Runnable onClose = () -> post(this::abandon);
+        post(this::plan);
+        client.onClose(onClose);
+        return done.whenComplete((_, _) -> client.removeOnClose(onClose));
+    }
+
+    private void post(Runnable event) {
+        synchronized (this) {
+            events.add(event);
+            if (isWorking) {
+                return;
+            }
+            isWorking = true;
+        }
+        moveTo(reads.worker());
+    }
+
+    private void moveTo(Executor worker) {
+        worker.execute(() -> {
+            try {
+                work(worker);
+            } catch (RuntimeException e) {
+                stopWaiting();
+                done.completeExceptionally(e);
+            }
+        });
+    }
+
+    /** Once the fetch is answered, {@code isWorking} stays set, so that nothing runs again. */
+    private void work(Executor here) {
+        while (true) {
+            for (Runnable event; (event = nextEvent()) != null; ) {
+                event.run();
+            }
+            Turn turn = isAbandoned || waitsForRoom ? null : ready.peek();
+            if (turn != null) {
+                Executor worker = turn.worker();
+                if (!worker.equals(here)) {
+                    moveTo(worker);
+                    return;
+                }
+                turn.take();
+            } else if (isAbandoned || (distantReads == 0 && (isDue || hasEnough() || (waitsForRoom && bytes > 0)))) {
+                answer();
+                return;
+            } else if (rests()) {
+                return;
+            }
+        }
+    }
+
+    private synchronized @Nullable Runnable nextEvent() {
+        return events.poll();
+    }
+
+    private synchronized boolean rests() {
+        if (timers.isEmpty()) {
+            long waitMs = Math.min(request.maxWaitMs(), MAX_WAIT_MS);
+            timers.add(shared.backing().timers().schedule(Math.max(0, waitMs), () -> post(this::timeIsUp)));
+        }
+        isWorking = !events.isEmpty();
+        return !isWorking;
+    }
+
+    private void plan() {
+        View view = View.of(shared.backing());
+        for (FetchTopic topic : request.topics()) {
+            FetchableTopicResponse answers =
+                    new FetchableTopicResponse().setTopic(topic.topic()).setTopicId(topic.topicId());
+            response.responses().add(answers);
+            for (FetchPartition partition : topic.partitions()) {
+                Turn turn = new Turn(new FetchPart(shared, topic, partition));
+                turns.add(turn);
+                answers.partitions().add(turn.part.answer());
+                turn.part.open(view);
+                isDue |= turn.part.isSettled();
+                turn.queue();
+            }
+        }
+        isDue |= turns.isEmpty() || request.maxWaitMs() <= 0;
+    }
+
+    private boolean hasEnough() {
+        return bytes >= Math.min(request.minBytes(), MAX_BYTES) || (hasRecords && room() <= 0);
+    }
+
+    private int room() {
+        return Math.clamp(request.maxBytes(), 0, MAX_BYTES) - bytes;
+    }
+
+    private void timeIsUp() {
+        isDue = true;
+    }
+
+    private void abandon() {
+        isAbandoned = true;
+    }
+
+    private void roomIsThere() {
+        waitsForRoom = false;
+        hasTurn = true;
+    }
+
+    private void answer() {
+        stopWaiting();
+        View view = View.of(shared.backing());
+        turns.forEach(turn -> turn.part.finish(view, response));
+        done.complete(response);
+    }
+
+    private void stopWaiting() {
+        timers.forEach(Loop.Timer::cancel);
+        turns.forEach(turn -> turn.part.unwatch(turn));
+    }
+
+    /** One partition's place in the fetch. Running it says that the partition is worth reading. */
+    private final class Turn implements Runnable {
+        final FetchPart part;
+
+        Turn(FetchPart part) {
+            this.part = part;
+        }
+
+        @Override
+        public void run() {
+            post(this::wake);
+        }
+
+        private void wake() {
+            part.checkRoute();
+            isDue |= part.isSettled();
+            if (!part.isSettled()) {
+                ready.add(this);
+            }
+        }
+
+        /** A partition that waits for the object store holds no memory, and keeps no other waiting. */
+        void queue() {
+            if (!part.isSettled() && !(part.cursor().isArchived() && part.cursor().watch(this))) {
+                ready.add(this);
+            }
+        }
+
+        Executor worker() {
+            return reads.workerFor(part.cursor());
+        }
+
+        void take() {
+            int allowed = Math.min(room(), part.room());
+            // The response's first batch is sent whatever its size, or its reader could never pass it.
+            if ((hasRecords && allowed <= 0) || bytes >= MAX_BYTES || (hasEnough() && part.hasHadItsShare())) {
+                ready.remove();
+                isDue |= allowed <= 0;
+                return;
+            }
+            if (!hasTurn && !part.cursor().isCaughtUpHere() && !shared.space().hasRoomOrElse(onRoom)) {
+                waitsForRoom = true;
+                return;
+            }
+            hasTurn = false;
+            ready.remove();
+            CompletableFuture<PartitionCursor.Chunk> read = part.read(allowed);
+            if (read.isDone()) {
+                accept(read);
+                return;
+            }
+            distantReads++;
+            Loop.Timer patience = shared.backing()
+                    .timers()
+                    .schedule(Math.max(VERDICT_MS, request.maxWaitMs()), () -> post(FetchCall.this::abandon));
+            var _ = read.whenComplete((_, _) -> {
+                patience.cancel();
+                post(() -> {
+                    distantReads--;
+                    accept(read);
+                });
+            });
+        }
+
+        private void accept(CompletableFuture<PartitionCursor.Chunk> read) {
+            bytes += part.accept(read, hasRecords ? Math.min(room(), part.room()) : Integer.MAX_VALUE);
+            hasRecords |= part.hasRecords();
+            if (part.isSettled()) {
+                isDue = true;
+            } else if (!(hasEnough() && part.hasHadItsShare()) && !part.cursor().watch(this)) {
+                // With nothing read and nothing to wait for, only the time can end the fetch.
+                if (part.hasMoved() || !isDue) {
+                    ready.add(this);
+                }
+            }
+        }
+    }
+}

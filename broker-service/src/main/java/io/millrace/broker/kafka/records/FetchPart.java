@@ -1,0 +1,260 @@
+package io.millrace.broker.kafka.records;
+
+import io.millrace.api.MillraceException;
+import io.millrace.api.TopicNames;
+import io.millrace.base.Invariant;
+import io.millrace.batch.RecordBatch;
+import io.millrace.broker.kafka.protocol.Backing;
+import io.millrace.broker.kafka.protocol.KafkaBroker;
+import io.millrace.broker.kafka.protocol.KafkaErrors;
+import io.millrace.broker.kafka.protocol.ReplySpace;
+import io.millrace.broker.log.Batches;
+import io.millrace.broker.replication.LocalTopic;
+import io.millrace.broker.replication.Replica;
+import io.millrace.broker.routing.Failures;
+import io.millrace.broker.routing.Landmarks;
+import io.millrace.broker.routing.PartitionCursor;
+import io.millrace.v1.Cursor;
+import io.millrace.v1.ErrorReason;
+import io.millrace.v1.Isolation;
+import java.nio.ByteBuffer;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
+import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.FetchResponseData.AbortedTransaction;
+import org.apache.kafka.common.message.FetchResponseData.LeaderIdAndEpoch;
+import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
+import org.apache.kafka.common.message.FetchResponseData.PartitionData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
+
+/** What one fetch has of one partition. */
+final class FetchPart {
+    private static final int FIRST_FROM_FOLLOWERS = 11;
+    private static final int FIRST_WITH_REDIRECTS = 16;
+    // What a cursor reads without allocating.
+    private static final int MAX_READ_BYTES = 1 << 20;
+
+    private final Shared shared;
+    private final FetchTopic topic;
+    private final FetchPartition wanted;
+    private final PartitionData answer;
+    private final Set<io.millrace.v1.AbortedTransaction> aborted = new LinkedHashSet<>();
+    private @Nullable PartitionCursor cursor;
+    private ReplySpace.@Nullable Run batches;
+    private int bytes;
+    private boolean hasRecords;
+    private boolean hasMoved;
+    private boolean wasCutShort;
+    private boolean isSettled;
+
+    /** What all parts of one fetch use. */
+    record Shared(
+            Backing backing,
+            Consumer<ErrorReason> failures,
+            FetchRequestData request,
+            short version,
+            ReplySpace space) {}
+
+    FetchPart(Shared shared, FetchTopic topic, FetchPartition wanted) {
+        this.shared = shared;
+        this.topic = topic;
+        this.wanted = wanted;
+        answer = new PartitionData()
+                .setPartitionIndex(wanted.partition())
+                .setHighWatermark(-1)
+                .setAbortedTransactions(null)
+                .setRecords(MemoryRecords.EMPTY);
+    }
+
+    PartitionData answer() {
+        return answer;
+    }
+
+    PartitionCursor cursor() {
+        return Invariant.present(cursor, "cursor");
+    }
+
+    /** Whether waiting could add nothing: it is full, has failed, or sends its reader elsewhere. */
+    boolean isSettled() {
+        return isSettled;
+    }
+
+    /** Compaction leaves batches without records, and librdkafka takes those alone for a fetch that is too small. */
+    boolean hasRecords() {
+        return hasRecords;
+    }
+
+    boolean hasMoved() {
+        return hasMoved;
+    }
+
+    /** After a read that was given all the room, a second would mostly find a batch that does not fit. */
+    boolean hasHadItsShare() {
+        return hasRecords && !wasCutShort;
+    }
+
+    int room() {
+        return Math.max(0, wanted.partitionMaxBytes()) - bytes;
+    }
+
+    void open(View view) {
+        try {
+            LocalTopic local = view.topic(topic.topic(), topic.topicId());
+            if (TopicNames.isReserved(local.image().name())) {
+                throw Errors.TOPIC_AUTHORIZATION_FAILED.exception();
+            }
+            Landmarks partition = readableHere(view, local);
+            int near = partition.readerFor(shared.request().rackId());
+            if (partition.isLedHere()
+                    && near != view.brokerId()
+                    && KafkaBroker.find(view.state().image(), near) != null
+                    && wanted.fetchOffset() >= partition.localStartOffset()) {
+                answer.setPreferredReadReplica(near);
+                isSettled = true;
+                return;
+            }
+            Cursor start = Cursor.newBuilder()
+                    .setPartition(wanted.partition())
+                    .setOffset(wanted.fetchOffset())
+                    .build();
+            String rack = view.state().image().broker(view.brokerId()).getRack();
+            cursor = shared.backing()
+                    .core()
+                    .reads()
+                    .open(local, List.of(start), rack, isolation())
+                    .getFirst();
+        } catch (MillraceException | ApiException e) {
+            fail(e);
+        }
+    }
+
+    /** A cursor follows its partition to a new leader, but the client had better do that itself. */
+    void checkRoute() {
+        try {
+            View view = View.of(shared.backing());
+            readableHere(view, view.topic(topic.topic(), topic.topicId()));
+        } catch (MillraceException | ApiException e) {
+            fail(e);
+        }
+    }
+
+    CompletableFuture<PartitionCursor.Chunk> read(int allowed) {
+        wasCutShort = allowed > MAX_READ_BYTES;
+        return cursor().read(Math.clamp(allowed, 1, MAX_READ_BYTES));
+    }
+
+    /** Takes what a read has found unless that is more than {@code allowed}, and returns how many bytes it took. */
+    int accept(CompletableFuture<PartitionCursor.Chunk> read, int allowed) {
+        hasMoved = false;
+        if (read.isCompletedExceptionally()) {
+            fail(Failures.explain(read.exceptionNow()));
+            return 0;
+        }
+        PartitionCursor.Chunk chunk = read.resultNow();
+        answer.setHighWatermark(chunk.highWatermark())
+                .setLastStableOffset(chunk.lastStableOffset())
+                .setLogStartOffset(chunk.logStartOffset());
+        ByteBuffer found = chunk.batches();
+        isSettled = found.remaining() > Math.max(0, allowed);
+        if (isSettled || !found.hasRemaining()) {
+            return 0;
+        }
+        List<RecordBatch> each = Batches.in(found);
+        hasRecords = hasRecords || each.stream().anyMatch(batch -> batch.recordCount() > 0);
+        hasMoved = true;
+        cursor().advanceTo(each.getLast().nextOffset(), each.getLast().leaderEpoch());
+        aborted.addAll(chunk.aborted());
+        if (batches == null) {
+            batches = shared.space().newRun(found.remaining());
+        }
+        batches.append(found);
+        bytes += found.remaining();
+        return found.remaining();
+    }
+
+    void unwatch(Runnable watcher) {
+        if (cursor != null) {
+            cursor.unwatch(watcher);
+        }
+    }
+
+    void finish(View view, FetchResponseData response) {
+        Errors error = Errors.forCode(answer.errorCode());
+        if (error != Errors.NONE) {
+            answer.setHighWatermark(-1).setLastStableOffset(-1).setLogStartOffset(-1);
+            redirect(view.redirect(topic.topic(), topic.topicId(), wanted.partition(), error), response);
+            return;
+        }
+        if (batches != null) {
+            answer.setRecords(MemoryRecords.readableRecords(batches.bytes()));
+        }
+        if (isolation() == Isolation.ISOLATION_READ_COMMITTED) {
+            answer.setAbortedTransactions(aborted.stream()
+                    .map(transaction -> new AbortedTransaction()
+                            .setProducerId(transaction.getProducerId())
+                            .setFirstOffset(transaction.getFirstOffset()))
+                    .toList());
+        }
+        LocalTopic local = answer.highWatermark() < 0 ? view.find(topic.topic(), topic.topicId()) : null;
+        Replica unread = local == null ? null : view.state().findReplica(local.image().id(), wanted.partition());
+        if (unread != null && unread.highWatermark().isOpen()) {
+            answer.setLogStartOffset(unread.log().earliestOffset())
+                    .setLastStableOffset(unread.highWatermark().stableOffset())
+                    .setHighWatermark(unread.highWatermark().offset());
+        }
+    }
+
+    private Landmarks readableHere(View view, LocalTopic local) {
+        Landmarks partition = view.partition(local, wanted.partition(), wanted.currentLeaderEpoch());
+        if (!(shared.version() < FIRST_FROM_FOLLOWERS ? partition.isLedHere() : partition.isReadableHere())) {
+            throw Errors.NOT_LEADER_OR_FOLLOWER.exception();
+        }
+        return partition;
+    }
+
+    private Isolation isolation() {
+        return shared.request().isolationLevel() == 0
+                ? Isolation.ISOLATION_READ_UNCOMMITTED
+                : Isolation.ISOLATION_READ_COMMITTED;
+    }
+
+    /** Records that were read before a failure are sent, and the next fetch meets it again. */
+    private void fail(RuntimeException why) {
+        isSettled = true;
+        Errors error = KafkaErrors.of(why);
+        if (why instanceof MillraceException failure) {
+            shared.failures().accept(failure.reason());
+            if (error == Errors.CORRUPT_MESSAGE && !Failures.isLasting(failure)) {
+                error = Errors.KAFKA_STORAGE_ERROR;
+            }
+        }
+        if (bytes == 0) {
+            answer.setErrorCode(error.code());
+        }
+    }
+
+    private void redirect(View.@Nullable Redirect redirect, FetchResponseData response) {
+        if (redirect == null || shared.version() < FIRST_WITH_REDIRECTS) {
+            return;
+        }
+        KafkaBroker leader = redirect.leader();
+        answer.setCurrentLeader(new LeaderIdAndEpoch().setLeaderId(leader.id()).setLeaderEpoch(redirect.leaderEpoch()));
+        if (response.nodeEndpoints().find(leader.id()) == null) {
+            response.nodeEndpoints()
+                    .add(new NodeEndpoint()
+                            .setNodeId(leader.id())
+                            .setHost(leader.host())
+                            .setPort(leader.port())
+                            .setRack(leader.rack()));
+        }
+    }
+}

@@ -1,0 +1,262 @@
+package io.millrace.broker.kafka.records;
+
+import com.google.common.cache.Cache;
+import io.millrace.api.MillraceException;
+import io.millrace.api.TopicNames;
+import io.millrace.batch.RecordBatch;
+import io.millrace.broker.kafka.protocol.Backing;
+import io.millrace.broker.kafka.protocol.Caller;
+import io.millrace.broker.kafka.protocol.KafkaErrors;
+import io.millrace.broker.log.AppendResult;
+import io.millrace.broker.replication.LocalTopic;
+import io.millrace.broker.replication.Replica;
+import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.broker.routing.PackedWrites;
+import io.millrace.broker.routing.PartitionWrite;
+import io.millrace.broker.routing.Writes;
+import io.millrace.v1.Acks;
+import io.millrace.v1.ErrorReason;
+import io.millrace.v1.Transaction;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
+import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.LeaderIdAndEpoch;
+import org.apache.kafka.common.message.ProduceResponseData.NodeEndpoint;
+import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
+import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/** One produce request. Unlike at the native door, each partition is accepted or refused by itself. */
+final class ProduceCall {
+    private static final int FIRST_WITH_ZSTD = 7;
+    private static final int FIRST_WITH_REDIRECTS = 10;
+    // From this version on, a write enlists its partition in the transaction.
+    private static final int FIRST_TO_ENLIST = 12;
+    // Clients send 0 or less to mean their broker's default.
+    private static final long MIN_TIMEOUT_MS = 1_000;
+
+    private final Shared shared;
+    private final View view;
+    private final ProduceRequestData request;
+    private final Caller caller;
+    private final ProduceResponseData response = new ProduceResponseData();
+    private final Map<String, TopicWrites> topics = new LinkedHashMap<>();
+
+    /**
+     * What all produce requests use.
+     *
+     * @param refusedLately the ids of producers
+     */
+    record Shared(Backing backing, Consumer<ErrorReason> failures, Cache<Long, Boolean> refusedLately) {}
+
+    /** One partition's batch, and its place in the response. */
+    private record Part(TopicProduceData topic, ByteBuffer bytes, PartitionProduceResponse answer) {
+        /** Null if the bytes are too few for a header. */
+        @Nullable
+        RecordBatch header() {
+            return bytes.remaining() < RecordBatch.HEADER_BYTES
+                    ? null
+                    : RecordBatch.at(bytes.array(), bytes.arrayOffset() + bytes.position());
+        }
+    }
+
+    ProduceCall(Shared shared, View view, ProduceRequestData request, Caller caller) {
+        this.shared = shared;
+        this.view = view;
+        this.request = request;
+        this.caller = caller;
+    }
+
+    CompletableFuture<ProduceResponseData> start() {
+        for (TopicProduceData topic : request.topicData()) {
+            TopicProduceResponse answers =
+                    new TopicProduceResponse().setName(topic.name()).setTopicId(topic.topicId());
+            response.responses().add(answers);
+            for (PartitionProduceData partition : topic.partitionData()) {
+                PartitionProduceResponse answer = new PartitionProduceResponse().setIndex(partition.index());
+                answers.partitionResponses().add(answer);
+                check(new Part(topic, SentBatches.bytesOf(partition), answer));
+            }
+        }
+        CompletableFuture<?>[] written =
+                topics.values().stream().map(TopicWrites::send).toArray(CompletableFuture[]::new);
+        caller.client().allowNextProduce();
+        return CompletableFuture.allOf(written).thenApply(_ -> response);
+    }
+
+    private void check(Part part) {
+        try {
+            LocalTopic topic = view.topic(part.topic().name(), part.topic().topicId());
+            if (TopicNames.isReserved(topic.image().name())) {
+                TopicNames.checkOpenToClients(topic.image().name());
+            }
+            // A producer that gets no reply cannot be sent elsewhere, so its batch is forwarded.
+            if (request.acks() != 0) {
+                boolean canCommit =
+                        view.ledHere(topic, part.answer().index(), -1).canCommit();
+                if (!canCommit && request.acks() < 0) {
+                    // The core would wait for the replicas, and so hold up the replies for other partitions.
+                    throw new MillraceException(
+                            ErrorReason.ERROR_REASON_NOT_ENOUGH_REPLICAS,
+                            "too few replicas of the partition are in sync");
+                }
+            }
+            if (caller.version() < FIRST_WITH_ZSTD && SentBatches.isZstd(part.bytes())) {
+                throw Errors.UNSUPPORTED_COMPRESSION_TYPE.exception();
+            }
+            topics.computeIfAbsent(topic.image().id(), _ -> new TopicWrites(topic, packedFor(topic, part)))
+                    .add(part);
+        } catch (MillraceException e) {
+            refuse(part, e, false);
+        } catch (ApiException e) {
+            refuse(part, Errors.forException(e), null);
+        }
+    }
+
+    private PackedWrites packedFor(LocalTopic topic, Part first) {
+        RecordBatch header = first.header();
+        if (request.transactionalId() == null || header == null || !header.isTransactional()) {
+            return new PackedWrites(topic);
+        }
+        Transaction transaction = Transaction.newBuilder()
+                .setName(request.transactionalId())
+                .setProducerId(header.producerId())
+                .setProducerEpoch(header.producerEpoch())
+                .build();
+        return new PackedWrites(topic, transaction, caller.version() < FIRST_TO_ENLIST);
+    }
+
+    private void refuse(Part part, MillraceException why, boolean mayBeWritten) {
+        shared.failures().accept(why.reason());
+        Errors error =
+                switch (why.reason()) {
+                    case ERROR_REASON_CORRUPT_BATCH ->
+                        SentBatches.isGarbled(part.bytes()) ? Errors.CORRUPT_MESSAGE : Errors.INVALID_RECORD;
+                    case ERROR_REASON_INVALID_FIELD -> Errors.INVALID_RECORD;
+                    case ERROR_REASON_PRODUCER_FENCED -> Errors.INVALID_PRODUCER_EPOCH;
+                    case ERROR_REASON_PRODUCER_NOT_FOUND -> Errors.INVALID_PRODUCER_ID_MAPPING;
+                    // The one code that every client retries without asking for a coordinator.
+                    case ERROR_REASON_COORDINATOR_UNAVAILABLE -> Errors.NOT_ENOUGH_REPLICAS;
+                    case ERROR_REASON_NOT_ENOUGH_REPLICAS ->
+                        mayBeWritten ? Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND : Errors.NOT_ENOUGH_REPLICAS;
+                    case ERROR_REASON_LEADER_UNAVAILABLE ->
+                        mayBeWritten ? Errors.REQUEST_TIMED_OUT : Errors.NOT_LEADER_OR_FOLLOWER;
+                    case ERROR_REASON_OUT_OF_ORDER_SEQUENCE ->
+                        isForgotten(part, why) ? Errors.UNKNOWN_PRODUCER_ID : Errors.OUT_OF_ORDER_SEQUENCE_NUMBER;
+                    default -> KafkaErrors.of(why);
+                };
+        refuse(part, error, why.getMessage());
+    }
+
+    /**
+     * A producer that was idle until its partition forgot it must start again at 0, which librdkafka does only when
+     * told so. One whose first batch has just been refused must not be told so, since it will send that again.
+     */
+    private boolean isForgotten(Part part, MillraceException why) {
+        RecordBatch header = part.header();
+        return header != null
+                && !header.isTransactional()
+                && "0".equals(why.metadata().get("expected_sequence"))
+                && shared.refusedLately().getIfPresent(header.producerId()) == null;
+    }
+
+    private synchronized void refuse(Part part, Errors error, @Nullable String message) {
+        RecordBatch header = part.header();
+        if (header != null) {
+            shared.refusedLately().put(header.producerId(), true);
+        }
+        PartitionProduceResponse answer =
+                part.answer().setErrorCode(error.code()).setErrorMessage(message).setBaseOffset(-1);
+        if (error == Errors.UNKNOWN_PRODUCER_ID) {
+            // The Java client repeats the same batch for as long as it is given no start.
+            answer.setLogStartOffset(0);
+        }
+        View.Redirect redirect = view.redirect(part.topic().name(), part.topic().topicId(), answer.index(), error);
+        if (redirect == null || caller.version() < FIRST_WITH_REDIRECTS) {
+            return;
+        }
+        var leader = redirect.leader();
+        answer.setCurrentLeader(new LeaderIdAndEpoch().setLeaderId(leader.id()).setLeaderEpoch(redirect.leaderEpoch()));
+        if (response.nodeEndpoints().find(leader.id()) == null) {
+            response.nodeEndpoints()
+                    .add(new NodeEndpoint()
+                            .setNodeId(leader.id())
+                            .setHost(leader.host())
+                            .setPort(leader.port())
+                            .setRack(leader.rack()));
+        }
+    }
+
+    /** Ends a little before the client's own timeout, which it sends, so that it hears why. */
+    private long timeoutMs() {
+        return Math.max(MIN_TIMEOUT_MS, Math.min(request.timeoutMs(), Writes.TIMEOUT_MS) * 9 / 10);
+    }
+
+    /** The request's batches for one topic. */
+    private final class TopicWrites {
+        private final LocalTopic topic;
+        private final PackedWrites packed;
+        private final List<Part> parts = new ArrayList<>();
+        private final List<PartitionWrite> writes = new ArrayList<>();
+        private @Nullable MillraceException tooLarge;
+
+        TopicWrites(LocalTopic topic, PackedWrites packed) {
+            this.topic = topic;
+            this.packed = packed;
+        }
+
+        void add(Part part) {
+            if (tooLarge != null) {
+                throw tooLarge;
+            }
+            try {
+                packed.add(part.answer().index(), part.bytes().duplicate());
+            } catch (MillraceException e) {
+                tooLarge = e.reason() == ErrorReason.ERROR_REASON_REQUEST_TOO_LARGE ? e : null;
+                throw e;
+            }
+            parts.add(part);
+            writes.add(packed.writes().getLast());
+        }
+
+        CompletableFuture<?> send() {
+            if (writes.isEmpty()) {
+                return CompletableFuture.completedFuture(null);
+            }
+            CompletableFuture<List<WriteOutcome>> outcomes = new CompletableFuture<>();
+            Acks acks = request.acks() < 0 ? Acks.ACKS_ALL : Acks.ACKS_LEADER;
+            shared.backing().core().writes().append(topic, writes, acks, timeoutMs(), outcomes::complete);
+            return outcomes.thenAccept(all -> {
+                for (int i = 0; i < all.size(); i++) {
+                    settle(parts.get(i), all.get(i));
+                }
+            });
+        }
+
+        private void settle(Part part, WriteOutcome outcome) {
+            switch (outcome) {
+                case WriteOutcome.Written(AppendResult.Stored position) -> {
+                    Replica replica = view.state()
+                            .findReplica(topic.image().id(), part.answer().index());
+                    part.answer()
+                            .setBaseOffset(position.baseOffset())
+                            .setLogAppendTimeMs(position.appendTimeMs().orElse(RecordBatch.NO_TIMESTAMP))
+                            .setLogStartOffset(
+                                    replica == null ? -1 : replica.log().earliestOffset());
+                }
+                case WriteOutcome.NotWritten(MillraceException why) -> refuse(part, why, false);
+                case WriteOutcome.Unknown(MillraceException why) -> refuse(part, why, true);
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+package io.millrace.broker.kafka.records;
+
+import io.millrace.api.MillraceException;
+import io.millrace.batch.RecordBatch;
+import java.nio.ByteBuffer;
+import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+
+/** Looks at a producer's bytes before they have been checked. */
+final class SentBatches {
+    private static final int ATTRIBUTES_LOW_BYTE = 22;
+    private static final int CODEC_BITS = 0x07;
+    private static final int ZSTD = 4;
+
+    private SentBatches() {}
+
+    /** A view of the request's frame. */
+    static ByteBuffer bytesOf(PartitionProduceData partition) {
+        return partition.records() instanceof MemoryRecords records ? records.buffer() : ByteBuffer.allocate(0);
+    }
+
+    static boolean isCompressed(ByteBuffer bytes) {
+        return codecOf(bytes) != 0;
+    }
+
+    static boolean isZstd(ByteBuffer bytes) {
+        return codecOf(bytes) == ZSTD;
+    }
+
+    /** Whether the first batch changed on its way, so that sending it again may help. */
+    static boolean isGarbled(ByteBuffer bytes) {
+        try {
+            return !RecordBatch.take(bytes.duplicate()).checksumMatches();
+        } catch (MillraceException _) {
+            return false;
+        }
+    }
+
+    private static int codecOf(ByteBuffer bytes) {
+        return bytes.remaining() < RecordBatch.HEADER_BYTES
+                ? 0
+                : bytes.get(bytes.position() + ATTRIBUTES_LOW_BYTE) & CODEC_BITS;
+    }
+}

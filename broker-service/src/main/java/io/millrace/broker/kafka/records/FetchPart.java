@@ -18,9 +18,7 @@ import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Isolation;
 import java.nio.ByteBuffer;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.apache.kafka.common.errors.ApiException;
@@ -47,7 +45,7 @@ final class FetchPart {
     private final FetchTopic topic;
     private final FetchPartition wanted;
     private final PartitionData answer;
-    private final Set<io.millrace.v1.AbortedTransaction> aborted = new LinkedHashSet<>();
+    private List<io.millrace.v1.AbortedTransaction> aborted = List.of();
     private @Nullable PartitionCursor cursor;
     private ReplySpace.@Nullable Run batches;
     private int bytes;
@@ -172,7 +170,9 @@ final class FetchPart {
         hasRecords = hasRecords || each.stream().anyMatch(batch -> batch.recordCount() > 0);
         hasMoved = true;
         cursor().advanceTo(each.getLast().nextOffset(), each.getLast().leaderEpoch());
-        aborted.addAll(chunk.aborted());
+        aborted = chunk.aborted();
+        // Compaction may remove an abort's marker before the next read, and the client would then drop too much.
+        isSettled = !aborted.isEmpty();
         if (batches == null) {
             batches = shared.space().newRun(found.remaining());
         }

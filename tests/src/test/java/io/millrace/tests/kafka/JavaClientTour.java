@@ -19,7 +19,6 @@ import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
-import org.apache.kafka.common.utils.AppInfoParser;
 
 /**
  * Uses Kafka's Java client with default settings, and returns what it saw. It needs only that client, so it can be
@@ -39,7 +38,6 @@ public final class JavaClientTour implements BiFunction<String, Map<String, Stri
         protocol = settings.getOrDefault("protocol", "classic");
         try {
             return switch (step) {
-                case "version" -> List.of(AppInfoParser.getVersion());
                 case "codecs" -> codecs();
                 case "group" -> group();
                 case "transactions" -> transactions(settings.get("output"));

@@ -113,7 +113,9 @@ class KafkaClientsIT {
             @SuppressWarnings("unchecked") // The class comes from another loader, so only its interface is shared.
             var tour = (BiFunction<String, Map<String, String>, List<String>>)
                     loader.loadClass(JavaClientTour.class.getName()).getConstructor().newInstance();
-            assertThat(tour.apply("version", Map.of()).getFirst()).startsWith(client);
+            assertThat(loader.getResource("kafka/kafka-version.properties"))
+                    .asString()
+                    .contains("kafka-clients-" + client);
             return tour.apply(
                     step,
                     Map.of("servers", KafkaDoor.bootstrap(), "protocol", protocol, "topic", topic, "output", output));

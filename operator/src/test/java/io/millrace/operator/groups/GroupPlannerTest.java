@@ -1,5 +1,6 @@
 package io.millrace.operator.groups;
 
+import io.millrace.v1.ErrorReason;
 import static io.millrace.operator.resources.Resources.group;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -70,6 +71,9 @@ class GroupPlannerTest {
         refusal = Optional.of(
                 GroupPlanner.refused(claim.request(), MillraceException.invalidField("topics", "is empty")));
         assertThat(plan(resource)).isEqualTo("ResetPending");
+        refusal = Optional.of(GroupPlanner.refused(
+                claim.request(), new MillraceException(ErrorReason.ERROR_REASON_GROUP_NOT_EMPTY, "has Kafka clients")));
+        assertThat(plan(resource)).isEqualTo("KafkaClients");
         for (long stored : new long[] {2, 3}) {
             list(listed("a", 1, stored));
             assertThat(plan(resource)).isEqualTo("Available");

@@ -1,9 +1,10 @@
 """Takes JavaClientTour's steps with librdkafka, and prints what it saw."""
 
+import select
 import sys
 import time
 
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
 step, servers, protocol, topic, output = sys.argv[1:]
 PATIENCE = 60
@@ -44,6 +45,8 @@ def poll_until(consumer, is_enough):
             sys.exit(f"the consumer got only {values}")
         message = consumer.poll(0.1)
         if message is None:
+            continue
+        if message.error() and message.error().code() == KafkaError._TRANSPORT:
             continue
         if message.error():
             raise KafkaException(message.error())
@@ -97,4 +100,24 @@ def transactions():
         yield f"{isolation} [{', '.join(read(output, lambda values: 'committed' in values, isolation))}]"
 
 
-print(*{"codecs": codecs, "group": group, "transactions": transactions}[step](), sep="\n")
+def failover():
+    """Writes and reads one partition until standard input closes, and a little longer."""
+    partition = int(output)
+    producer = new_producer(enable_idempotence=True)
+    consumer = new_consumer()
+    consumer.assign([TopicPartition(topic, partition, 0)])
+    send(producer, topic, partition, ["0"])
+    seen = poll_until(consumer, bool)
+    print("under way", file=sys.stderr, flush=True)
+    count = 1
+    while not select.select([sys.stdin], [], [], 0.002)[0]:
+        producer.produce(topic, str(count), partition=partition)
+        count += 1
+    send(producer, topic, partition, [str(count)])
+    seen += poll_until(consumer, lambda values: values[-1:] == [str(count)])
+    consumer.close()
+    yield "each once, in order" if seen == [str(i) for i in range(count + 1)] else seen
+
+
+STEPS = {"codecs": codecs, "group": group, "transactions": transactions, "failover": failover}
+print(*STEPS[step](), sep="\n")

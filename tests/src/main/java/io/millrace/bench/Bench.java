@@ -14,6 +14,7 @@ import picocli.CommandLine.ScopeType;
         subcommands = {
             SingleBroker.class,
             ClusterBench.class,
+            KafkaDoorBench.class,
             GroupsBench.class,
             TransactionsBench.class,
             CompactionBench.class,

@@ -17,7 +17,7 @@ final class ClientProcess implements AutoCloseable {
     private int orders;
 
     ClientProcess(ClientKind kind, Workload workload, List<String> javaOptions) {
-        process = (kind == ClientKind.KAFKA ? Jvm.withKafka() : Jvm.withMillrace())
+        process = (kind == ClientKind.KAFKA || kind == ClientKind.KAFKA_ON_BOTH ? Jvm.withKafka() : Jvm.withMillrace())
                 .args("-Xms1g", "-Xmx1g")
                 .args(javaOptions.toArray())
                 .args(LoadMain.class.getName(), kind, workload.tuned(), workload.valueBytes())

@@ -7,13 +7,24 @@ import java.util.List;
 /** One Millrace broker with its controller, as {@code bin/millrace server} starts it. */
 final class MillraceDeployment implements Deployment {
     private final ServerProcess server;
+    private final String address;
 
     MillraceDeployment(List<String> javaOptions) {
         this(ServerProcess.builder().javaOptions(String.join(" ", javaOptions)).build());
     }
 
     MillraceDeployment(ServerProcess server) {
+        this(server, server.address());
+    }
+
+    private MillraceDeployment(ServerProcess server, String address) {
         this.server = server;
+        this.address = address;
+    }
+
+    /** Returns the same broker, with its Kafka door as its address. */
+    MillraceDeployment atKafkaDoor() {
+        return new MillraceDeployment(server, server.kafkaAddress());
     }
 
     @Override
@@ -28,7 +39,7 @@ final class MillraceDeployment implements Deployment {
 
     @Override
     public String address() {
-        return server.address();
+        return address;
     }
 
     @Override

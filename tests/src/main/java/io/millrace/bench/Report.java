@@ -15,6 +15,7 @@ final class Report {
     /** What is measured, in the table's order, with the range that Millrace's ratio to Kafka should lie in. */
     enum Quantity {
         PRODUCE_RATE("Produce MB/s", 1.5, Double.POSITIVE_INFINITY),
+        SAME_CLIENT_PRODUCE_RATE("Produce MB/s", 1, Double.POSITIVE_INFINITY),
         CONSUME_RATE("Consume MB/s", 1, Double.POSITIVE_INFINITY),
         PRODUCE_CPU("Produce, server CPU s/GB", 0, Double.POSITIVE_INFINITY),
         CONSUME_CPU("Consume, server CPU s/GB", 0, Double.POSITIVE_INFINITY),

@@ -22,9 +22,16 @@ final class Throughput {
     private final Deployment deployment;
     private final Settings settings;
     private final Report report;
+    private final Quantity produceRate;
     private int topics;
 
     Throughput(Side side, Deployment deployment, Settings settings, Report report) {
+        this(side, deployment, settings, report, Quantity.PRODUCE_RATE);
+    }
+
+    /** Takes the quantity, and so the target, under which the rate of producing is reported. */
+    Throughput(Side side, Deployment deployment, Settings settings, Report report, Quantity produceRate) {
+        this.produceRate = produceRate;
         this.side = side;
         this.deployment = deployment;
         this.settings = settings;
@@ -53,7 +60,7 @@ final class Throughput {
                         produce.megabytesPerSecond(),
                         consume.megabytesPerSecond());
                 if (run >= 0) {
-                    report.add(Quantity.PRODUCE_RATE, label, side, produce.megabytesPerSecond());
+                    report.add(produceRate, label, side, produce.megabytesPerSecond());
                     report.add(Quantity.PRODUCE_CPU, label, side, produce.cpuSecondsPerGigabyte());
                     report.add(Quantity.CONSUME_RATE, label, side, consume.megabytesPerSecond());
                     report.add(Quantity.CONSUME_CPU, label, side, consume.cpuSecondsPerGigabyte());
@@ -77,7 +84,7 @@ final class Throughput {
                 measured ? "run" : "warm-up",
                 produce.megabytesPerSecond());
         if (measured) {
-            report.add(Quantity.PRODUCE_RATE, workload.label(), side, produce.megabytesPerSecond());
+            report.add(produceRate, workload.label(), side, produce.megabytesPerSecond());
             report.add(Quantity.PRODUCE_CPU, workload.label(), side, produce.cpuSecondsPerGigabyte());
         }
     }

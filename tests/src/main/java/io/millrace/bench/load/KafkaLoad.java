@@ -1,5 +1,6 @@
 package io.millrace.bench.load;
 
+import org.apache.kafka.clients.admin.RecordsToDelete;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -29,9 +30,11 @@ final class KafkaLoad implements ClusterClient {
 
     private final String address;
     private final boolean tuned;
+    private final boolean emptiesFirst;
     private final Admin admin;
 
-    KafkaLoad(String address, boolean tuned) {
+    KafkaLoad(String address, boolean tuned, boolean emptiesFirst) {
+        this.emptiesFirst = emptiesFirst;
         this.address = address;
         this.tuned = tuned;
         admin = Admin.create(settings());
@@ -176,6 +179,15 @@ final class KafkaLoad implements ClusterClient {
 
     @Override
     public void purge(String topic) throws ExecutionException, InterruptedException {
+        if (emptiesFirst) {
+            // Millrace keeps a deleted topic's records in its trash.
+            admin.deleteRecords(partitions(topic).stream()
+                            .collect(Collectors.toMap(
+                                    each -> new TopicPartition(topic, each.partition()),
+                                    _ -> RecordsToDelete.beforeOffset(-1))))
+                    .all()
+                    .get();
+        }
         admin.deleteTopics(List.of(topic)).all().get();
     }
 

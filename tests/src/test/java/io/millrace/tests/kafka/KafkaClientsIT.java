@@ -29,6 +29,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The same tour with each client that the docs name. */
 class KafkaClientsIT {
+    static final Path PYTHON_TOUR = Checkout.root().resolve("tests/src/test/python/librdkafka_tour.py");
+
     private static final List<String> CODECS = List.of("none", "gzip", "snappy", "lz4", "zstd");
     private static final ClassLoader JAVA_3 = besideClient3();
 
@@ -97,8 +99,7 @@ class KafkaClientsIT {
 
     private static List<String> tour(String client, String step, String protocol, String topic, String output) {
         if (client.equals("librdkafka")) {
-            Path script = Checkout.root().resolve("tests/src/test/python/librdkafka_tour.py");
-            return Command.of(Checkout.tool("librdkafka/bin/python"), script)
+            return Command.of(Checkout.tool("librdkafka/bin/python"), PYTHON_TOUR)
                     .args(step, KafkaDoor.bootstrap(), protocol, topic, output)
                     .run()
                     .succeeded()

@@ -47,6 +47,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
 
     private final Channel channel;
     private final KafkaListener.Shared shared;
+    private final Pages pages;
     private final InetSocketAddress address;
     private final Frames frames = new Frames();
     private final Deque<Exchange> unanswered = new ArrayDeque<>();
@@ -61,7 +62,8 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     private long admittedAtMs;
     private long sentAtMs;
 
-    Connection(Channel channel, KafkaListener.Shared shared) {
+    Connection(Channel channel, KafkaListener.Shared shared, Pages pages) {
+        this.pages = pages;
         this.channel = channel;
         this.shared = shared;
         address = channel.remoteAddress() instanceof InetSocketAddress remote ? remote : new InetSocketAddress(0);
@@ -275,7 +277,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
 
     /** One request, from its last byte to its reply's. */
     private final class Exchange {
-        final PooledSpace space = new PooledSpace(channel.alloc(), shared.replyMemory());
+        final PooledSpace space = new PooledSpace(channel.alloc(), pages, shared.replyMemory());
         boolean allowsNext;
         boolean isAnswered;
         private final FrameHead head;

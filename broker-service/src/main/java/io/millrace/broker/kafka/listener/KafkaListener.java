@@ -31,6 +31,7 @@ public final class KafkaListener implements AutoCloseable {
     private final EventLoopGroup threads;
     private final ChannelGroup connections;
     private final Channel socket;
+    private final Pages pages = new Pages();
 
     /**
      * What all connections use.
@@ -65,7 +66,7 @@ public final class KafkaListener implements AutoCloseable {
                             var _ = channel.close();
                         } else {
                             connections.add(channel);
-                            channel.pipeline().addLast(new Connection(channel, shared));
+                            channel.pipeline().addLast(new Connection(channel, shared, pages));
                         }
                     }
                 })

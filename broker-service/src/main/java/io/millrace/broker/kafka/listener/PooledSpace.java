@@ -9,16 +9,20 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The memory of one reply, from Netty's pool. The handler uses it until it answers, and the connection after that. */
+/** The memory of one reply. The handler uses it until it answers, and the connection after that. */
 final class PooledSpace implements ReplySpace {
+    private static final int MIN_BYTES_FOR_A_PAGE = Pages.BYTES / 8;
+
     private final ByteBufAllocator allocator;
+    private final Pages pages;
     private final MemoryBudget budget;
     private final List<ByteBuf> buffers = new ArrayList<>(0);
     private long countedBytes;
     private @Nullable Runnable waiting;
 
-    PooledSpace(ByteBufAllocator allocator, MemoryBudget budget) {
+    PooledSpace(ByteBufAllocator allocator, Pages pages, MemoryBudget budget) {
         this.allocator = allocator;
+        this.pages = pages;
         this.budget = budget;
     }
 
@@ -29,23 +33,21 @@ final class PooledSpace implements ReplySpace {
     }
 
     @Override
-    public Run newRun(int expectedBytes) {
-        ByteBuf buffer = allocator.directBuffer(expectedBytes);
-        buffers.add(buffer);
-        count(buffer.capacity());
-        return new Run() {
-            @Override
-            public void append(ByteBuffer bytes) {
-                int before = buffer.capacity();
-                buffer.writeBytes(bytes.duplicate());
-                count(buffer.capacity() - before);
+    public List<ByteBuffer> keep(ByteBuffer bytes) {
+        List<ByteBuffer> pieces = new ArrayList<>();
+        for (int at = bytes.position(); at < bytes.limit(); ) {
+            int rest = bytes.limit() - at;
+            if (buffers.isEmpty() || !buffers.getLast().isWritable()) {
+                buffers.add(rest < MIN_BYTES_FOR_A_PAGE ? allocator.directBuffer(rest, rest) : pages.take(allocator));
+                count(buffers.getLast().capacity());
             }
-
-            @Override
-            public ByteBuffer bytes() {
-                return buffer.nioBuffer();
-            }
-        };
+            ByteBuf buffer = buffers.getLast();
+            int length = Math.min(rest, buffer.writableBytes());
+            int start = buffer.writerIndex();
+            pieces.add(buffer.writeBytes(bytes.slice(at, length)).nioBuffer(start, length));
+            at += length;
+        }
+        return pieces;
     }
 
     /** Counts what a reply of this size takes besides its records. */
@@ -57,7 +59,7 @@ final class PooledSpace implements ReplySpace {
         if (waiting != null) {
             budget.stopWaiting(waiting);
         }
-        buffers.forEach(ByteBuf::release);
+        buffers.forEach(pages::giveBack);
         budget.release(countedBytes);
     }
 

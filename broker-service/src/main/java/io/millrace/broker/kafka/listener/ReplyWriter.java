@@ -1,5 +1,7 @@
 package io.millrace.broker.kafka.listener;
 
+import org.apache.kafka.common.record.internal.BaseRecords;
+import io.millrace.broker.kafka.protocol.KeptRecords;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.Unpooled;
@@ -12,7 +14,7 @@ import org.apache.kafka.common.protocol.MessageSizeAccumulator;
 import org.apache.kafka.common.protocol.ObjectSerializationCache;
 import org.apache.kafka.common.protocol.Writable;
 
-/** Encodes a reply as pieces for one gathering write. Records that lie outside the heap stay where they are. */
+/** Encodes a reply as pieces for one gathering write. Kept records stay where they are. */
 final class ReplyWriter implements Writable {
     private final ByteBuf fields;
     private final List<ByteBuf> pieces = new ArrayList<>();
@@ -47,13 +49,18 @@ final class ReplyWriter implements Writable {
     }
 
     @Override
-    public void writeByteBuffer(ByteBuffer bytes) {
-        if (bytes.isDirect()) {
+    public void writeRecords(BaseRecords records) {
+        if (records instanceof KeptRecords kept) {
             endPiece();
-            pieces.add(Unpooled.wrappedBuffer(bytes));
+            kept.pieces().forEach(bytes -> pieces.add(Unpooled.wrappedBuffer(bytes)));
         } else {
-            fields.writeBytes(bytes.duplicate());
+            Writable.super.writeRecords(records);
         }
+    }
+
+    @Override
+    public void writeByteBuffer(ByteBuffer bytes) {
+        fields.writeBytes(bytes.duplicate());
     }
 
     @Override

@@ -1,19 +1,13 @@
 package io.millrace.broker.kafka.protocol;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 
-/** Memory for the records of one reply, outside the heap. It is freed once the reply has been sent or dropped. */
+/** Memory for the records of one reply, outside the heap. It may not be used once the request has been answered. */
 public interface ReplySpace {
     /** Returns true if the door has room. Otherwise returns false, and runs {@code waiter} when its turn has come. */
     boolean hasRoomOrElse(Runnable waiter);
 
-    /** Starts a run of bytes. Neither it nor this may be used once the request has been answered. */
-    Run newRun(int expectedBytes);
-
-    /** Bytes that go to the socket with no further copy. */
-    interface Run {
-        void append(ByteBuffer bytes);
-
-        ByteBuffer bytes();
-    }
+    /** Returns a copy, in pieces that last until the reply has been sent or dropped. */
+    List<ByteBuffer> keep(ByteBuffer bytes);
 }

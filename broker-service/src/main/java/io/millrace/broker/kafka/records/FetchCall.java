@@ -24,7 +24,7 @@ import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
 final class FetchCall {
     // The most records in one response, beyond its first batch, whatever the client allows.
     private static final int MAX_BYTES = 8 << 20;
-    private static final long MAX_WAIT_MS = 300_000;
+    private static final int MAX_WAIT_MS = 300_000;
     // An offset is called out of range only after a second look, which even a fetch that has records waits for.
     private static final long VERDICT_MS = 2_000;
 
@@ -35,14 +35,15 @@ final class FetchCall {
     private final CompletableFuture<FetchResponseData> done = new CompletableFuture<>();
     private final List<Turn> turns = new ArrayList<>();
     private final Queue<Turn> ready = new ArrayDeque<>();
-    private final List<Loop.Timer> timers = new ArrayList<>(1);
     private final Runnable onRoom = () -> post(this::roomIsThere);
 
     // Guarded by this.
     private final Queue<Runnable> events = new ArrayDeque<>();
     private boolean isWorking;
 
+    private Loop.@Nullable Timer timer;
     private int bytes;
+    private boolean isFull;
     private boolean hasRecords;
     private boolean isDue;
     private boolean waitsForRoom;
@@ -112,11 +113,16 @@ final class FetchCall {
         return events.poll();
     }
 
-    private synchronized boolean rests() {
-        if (timers.isEmpty()) {
-            long waitMs = Math.min(request.maxWaitMs(), MAX_WAIT_MS);
-            timers.add(shared.backing().timers().schedule(Math.max(0, waitMs), () -> post(this::timeIsUp)));
+    private void startTimer() {
+        if (timer == null) {
+            timer = shared.backing()
+                    .timers()
+                    .schedule(Math.clamp(request.maxWaitMs(), 0, MAX_WAIT_MS), () -> post(this::timeIsUp));
         }
+    }
+
+    private synchronized boolean rests() {
+        startTimer();
         isWorking = !events.isEmpty();
         return !isWorking;
     }
@@ -144,7 +150,7 @@ final class FetchCall {
     }
 
     private int room() {
-        return Math.clamp(request.maxBytes(), 0, MAX_BYTES) - bytes;
+        return isFull ? 0 : Math.clamp(request.maxBytes(), 0, MAX_BYTES) - bytes;
     }
 
     private void timeIsUp() {
@@ -168,7 +174,9 @@ final class FetchCall {
     }
 
     private void stopWaiting() {
-        timers.forEach(Loop.Timer::cancel);
+        if (timer != null) {
+            timer.cancel();
+        }
         turns.forEach(turn -> turn.part.unwatch(turn));
     }
 
@@ -237,14 +245,21 @@ final class FetchCall {
         }
 
         private void accept(CompletableFuture<PartitionCursor.Chunk> read) {
-            bytes += part.accept(read, hasRecords ? Math.min(room(), part.room()) : Integer.MAX_VALUE);
+            int allowed = hasRecords ? Math.min(room(), part.room()) : Integer.MAX_VALUE;
+            // Otherwise each of the remaining partitions would read a batch only to drop it.
+            isFull |= allowed == room()
+                    && !read.isCompletedExceptionally()
+                    && read.resultNow().batches().remaining() > allowed;
+            bytes += part.accept(read, allowed);
             hasRecords |= part.hasRecords();
             if (part.isSettled()) {
                 isDue = true;
-            } else if (!(hasEnough() && part.hasHadItsShare()) && !part.cursor().watch(this)) {
-                // With nothing read and nothing to wait for, only the time can end the fetch.
-                if (part.hasMoved() || !isDue) {
-                    ready.add(this);
+            } else if (!(hasEnough() && part.hasHadItsShare())
+                    && !part.cursor().watch(this)
+                    && (part.hasMoved() || !isDue)) {
+                ready.add(this);
+                if (!part.hasMoved()) {
+                    startTimer();
                 }
             }
         }

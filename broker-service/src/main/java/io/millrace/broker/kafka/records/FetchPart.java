@@ -1,5 +1,7 @@
 package io.millrace.broker.kafka.records;
 
+import io.millrace.broker.kafka.protocol.KeptRecords;
+import java.util.ArrayList;
 import io.millrace.api.MillraceException;
 import io.millrace.api.TopicNames;
 import io.millrace.base.Invariant;
@@ -45,9 +47,9 @@ final class FetchPart {
     private final FetchTopic topic;
     private final FetchPartition wanted;
     private final PartitionData answer;
+    private final List<ByteBuffer> pieces = new ArrayList<>(0);
     private List<io.millrace.v1.AbortedTransaction> aborted = List.of();
     private @Nullable PartitionCursor cursor;
-    private ReplySpace.@Nullable Run batches;
     private int bytes;
     private boolean hasRecords;
     private boolean hasMoved;
@@ -173,10 +175,7 @@ final class FetchPart {
         aborted = chunk.aborted();
         // Compaction may remove an abort's marker before the next read, and the client would then drop too much.
         isSettled = !aborted.isEmpty();
-        if (batches == null) {
-            batches = shared.space().newRun(found.remaining());
-        }
-        batches.append(found);
+        pieces.addAll(shared.space().keep(found));
         bytes += found.remaining();
         return found.remaining();
     }
@@ -194,8 +193,8 @@ final class FetchPart {
             redirect(view.redirect(topic.topic(), topic.topicId(), wanted.partition(), error), response);
             return;
         }
-        if (batches != null) {
-            answer.setRecords(MemoryRecords.readableRecords(batches.bytes()));
+        if (bytes > 0) {
+            answer.setRecords(new KeptRecords(pieces, bytes));
         }
         if (isolation() == Isolation.ISOLATION_READ_COMMITTED) {
             answer.setAbortedTransactions(aborted.stream()

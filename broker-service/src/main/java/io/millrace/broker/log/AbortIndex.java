@@ -23,10 +23,13 @@ final class AbortIndex {
     private static final int VERSION = 1;
     private static final int ENTRY_BYTES = 36;
     private static final int PAGE_ENTRIES = 112;
+    // A rebuild reads the whole segment, and what stopped one is likely to stop the next.
+    private static final int SEARCHES_AFTER_FAILURE = 1_000;
 
     private final long baseOffset;
     private final OpenFiles.Handle file;
     private volatile AbortSummary summary;
+    private int rebuildsToSkip;
 
     private record Entry(long producerId, long firstOffset, long markerOffset, long settledOffset) {
         static @Nullable Entry of(RecordBatch batch) {
@@ -119,6 +122,11 @@ final class AbortIndex {
 
     /** Writes the entries again, as far as the segment is sound and the disk has room. */
     synchronized void rebuild(Segment segment) {
+        if (rebuildsToSkip > 0) {
+            rebuildsToSkip--;
+            return;
+        }
+        rebuildsToSkip = SEARCHES_AFTER_FAILURE;
         int count = summary.getCount();
         try (OpenFiles.Lease batches = segment.file().lease(Disk.Mode.WRITE);
                 OpenFiles.Lease index = file.lease(Disk.Mode.CREATE)) {
@@ -131,6 +139,9 @@ final class AbortIndex {
                     ByteBuffer bytes = put(ByteBuffer.allocate(ENTRY_BYTES), entry, slot);
                     index.file().write(bytes.flip(), (long) slot++ * ENTRY_BYTES);
                 }
+            }
+            if (slot == count) {
+                rebuildsToSkip = 0;
             }
             LOG.log(Logger.Level.WARNING, "Rebuilt " + slot + " entries of " + file.path());
         } catch (IOException e) {

@@ -51,8 +51,8 @@ public final class DiskSpace {
         return true;
     }
 
-    /** As {@link #tryTake}, for bytes that will soon free at least as many. They may use half of the reserve. */
-    synchronized boolean tryBorrow(long bytes) {
+    /** As {@link #tryTake}, for bytes that room cannot be made without. They may use half of the reserve. */
+    public synchronized boolean tryBorrow(long bytes) {
         if (usableBytes() - bytes < reserveBytes / 2) {
             // The count may not know yet of what the last such bytes have freed.
             forget();

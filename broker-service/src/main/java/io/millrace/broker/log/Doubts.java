@@ -16,7 +16,7 @@ final class Doubts {
     /** Call it when recovery skips {@code damage}. */
     static void raise(LogContents contents, Checkpoint checkpoint, Damage damage) {
         long first = damage.nextReadable() > checkpoint.getEndOffset()
-                ? contents.transactions().firstOpen()
+                ? Math.min(contents.transactions().firstOpen(), damage.offset())
                 : Long.MAX_VALUE;
         for (SegmentSummary missing : checkpoint.getSegmentsList()) {
             if (missing.hasAborts()
@@ -25,7 +25,7 @@ final class Doubts {
                 first = Math.min(first, missing.getAborts().getFirstOffset());
             }
         }
-        if (first < damage.offset()) {
+        if (first <= damage.offset()) {
             Doubt doubt = Doubt.newBuilder()
                     .setFirstOffset(first)
                     .setDamageOffset(damage.offset())
@@ -41,6 +41,7 @@ final class Doubts {
     static void review(LogContents contents) {
         List<Segment> segments = contents.segments();
         contents.setDoubts(contents.doubts().stream()
+                .filter(doubt -> doubt.getNextReadable() > contents.startOffset())
                 .filter(doubt -> {
                     int at = Segment.firstEndingAfter(segments, doubt.getDamageOffset());
                     return at == segments.size()

@@ -112,6 +112,11 @@ public final class Log {
         return skippedDamage && contents.firstDamage().isPresent();
     }
 
+    /** Whether recovery could not read batches that may have begun or ended a transaction. */
+    public boolean mayHaveForgottenTransactions() {
+        return !contents.doubts().isEmpty();
+    }
+
     public long committedOffset() {
         return committedOffset;
     }

@@ -11,6 +11,7 @@ import io.millrace.internal.v1.OpenTransaction;
 import io.millrace.internal.v1.ProducerSnapshot;
 import io.millrace.internal.v1.Vote;
 import io.millrace.v1.Acks;
+import io.millrace.v1.ErrorReason;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -81,6 +82,14 @@ final class Participant {
     }
 
     private void write(Marker marker, CompletableFuture<Boolean> done) {
+        // An abort would cover the wrong offsets, and go on doing so on every replica after the repair.
+        if (!marker.getCommit()
+                && log.mayHaveForgottenTransactions()
+                && replica.assignment.partition().getReplicasCount() > 1) {
+            done.completeExceptionally(new MillraceException(
+                    ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, replica.name + " is being repaired; retry"));
+            return;
+        }
         long id = marker.getProducerId();
         RecordBatch batch = Markers.build(
                 id,

@@ -80,7 +80,7 @@ final class ReplicaLog {
 
     /** As {@link Log#append}, but keeps out of the disk's reserve. */
     AppendResult append(List<RecordBatch> batches, int leaderEpoch, LogPolicy policy) throws IOException {
-        if (!storage.space().tryTake(Batches.sizeOf(batches)) && !log.holds(batches.getFirst())) {
+        if (!takeRoom(batches) && !log.holds(batches.getFirst())) {
             return new AppendResult.Refused(DiskSpace.full());
         }
         return log.append(batches, leaderEpoch, policy);
@@ -90,12 +90,18 @@ final class ReplicaLog {
     @Nullable
     MillraceException appendStamped(List<RecordBatch> batches, LogPolicy policy) {
         try {
-            return storage.space().tryTake(Batches.sizeOf(batches))
-                    ? log.appendStamped(batches, policy)
-                    : DiskSpace.full();
+            return takeRoom(batches) ? log.appendStamped(batches, policy) : DiskSpace.full();
         } catch (IOException e) {
             return fail(e);
         }
+    }
+
+    /** Uploads and compaction stop at an open transaction, so its marker must fit on a disk that is full. */
+    private boolean takeRoom(List<RecordBatch> batches) {
+        int bytes = Batches.sizeOf(batches);
+        return storage.space().tryTake(bytes)
+                || (batches.stream().allMatch(RecordBatch::isControl)
+                        && storage.space().tryBorrow(bytes));
     }
 
     /**

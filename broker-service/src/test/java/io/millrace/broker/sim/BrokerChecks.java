@@ -126,6 +126,9 @@ final class BrokerChecks {
                 partition.ledBy(name, epoch);
                 if (term.isSettled()) {
                     partition.latestIs(watermark, epoch, name);
+                }
+                // Nobody can read the batches of a transaction that damage hides.
+                if (term.isSettled() && replica.log().firstDamage().isEmpty()) {
                     partition.stableIs(term.stableOffset(), watermark, name);
                 }
             }

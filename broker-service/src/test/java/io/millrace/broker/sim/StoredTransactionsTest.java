@@ -5,15 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.log.Batches;
 import io.millrace.broker.routing.PartitionCursor;
+import io.millrace.internal.v1.Marker;
 import io.millrace.v1.Cleanup;
+import io.millrace.v1.Durability;
+import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Isolation;
 import io.millrace.v1.TopicSpec;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
-/** What compaction and tiering make of transactions. */
+/** What compaction, tiering, damage and full disks make of transactions. */
 class StoredTransactionsTest extends ParticipantScenario {
     private final Writer writer = new Writer(1, true);
     private final Writer other = new Writer(2, false);
@@ -72,6 +76,41 @@ class StoredTransactionsTest extends ParticipantScenario {
         writer.abort();
         untilTiered();
         assertThat(readCommitted(a)).isEqualTo(written);
+    }
+
+    @TwoTimings
+    void aTransactionEndsOnDisksThatAreFull(long seed) {
+        start(seed, threeReplicas());
+        writer.write("committed");
+        cluster.brokers.forEach(broker -> broker.disk().leaveFree(RunningBroker.RESERVE_BYTES));
+        world.advance(1_000);
+        assertNotWritten(append(a, "refused"), ErrorReason.ERROR_REASON_DISK_FULL);
+
+        writer.commit();
+
+        assertThat(readCommitted(a)).containsExactly("committed");
+    }
+
+    @TwoTimings
+    void aLeaderThatCouldNotRecoverATransactionAbortsItOnlyAfterItsRepair(long seed) throws IOException {
+        start(seed, threeReplicas().setMinInSyncReplicas(1).setDurability(Durability.DURABILITY_FSYNC));
+        writer.write("aborted");
+        write("after");
+        b.kill();
+        c.kill();
+        untilIsrIs(a);
+        a.kill();
+        a.disk().flipBit(a.segmentsOf(partition).getFirst(), RecordBatch.HEADER_BYTES + 8, 1);
+        a.startIfDown();
+        world.advance(70_000);
+        Marker abort = writer.decide(false);
+
+        refusal(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, () -> mark(abort));
+
+        cluster.start();
+        converge();
+        mark(abort);
+        assertThat(readCommitted(b)).containsExactly("after");
     }
 
     /** Two producers, whose transactions overlap and reach across segments. The first is aborted. */

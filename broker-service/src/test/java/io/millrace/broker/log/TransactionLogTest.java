@@ -105,6 +105,31 @@ class TransactionLogTest {
     }
 
     @Test
+    void anAbortThatWasTruncatedDoesNotComeBackWithAPowerLoss() throws IOException {
+        for (int seed = 0; seed < 10; seed++) {
+            TransactionRig other = new TransactionRig(seed);
+            LogRig files = other.rig;
+            other.write(2, "k=committed");
+            files.append(other.marker(2, false));
+            try (DiskFile index = files.disk.open(files.files(LogFile.ABORTS).getFirst(), Disk.Mode.WRITE)) {
+                index.sync();
+            }
+            int position = files.log.reader().positionOf(1);
+            files.log.closeForSurgery().truncate(1, position);
+            files.open();
+            other.end(2, true);
+            other.write(4, "k=aborted");
+            other.end(4, false);
+            files.checkpoint();
+
+            files.restartAfterPowerLoss();
+
+            assertThat(other.read(0, 1).aborted()).isEmpty();
+            assertThat(other.read(2, 1).aborted()).hasSize(1);
+        }
+    }
+
+    @Test
     void aProducerWithAnOpenTransactionIsNeverForgotten() throws IOException {
         log.write(1, "k=open");
         log.write(2, "k=ended");

@@ -1,7 +1,9 @@
 package io.millrace.broker.group;
 
+import com.google.protobuf.MessageLite;
 import io.millrace.api.Limits;
 import io.millrace.api.MillraceException;
+import io.millrace.api.Sizes;
 import io.millrace.api.Text;
 import io.millrace.v1.ErrorReason;
 
@@ -40,6 +42,17 @@ public final class GroupErrors {
 
     static MillraceException limit(String group, String message, long limit) {
         return of(ErrorReason.ERROR_REASON_GROUP_LIMIT, group, message).with("limit", limit);
+    }
+
+    /** Refuses a call or an answer that is too large to pass between brokers. */
+    public static void requirePassable(String group, MessageLite message) {
+        if (message.getSerializedSize() > Limits.MAX_BATCH_BYTES) {
+            throw limit(
+                    group,
+                    "a call about group " + Text.quote(group) + ", or its answer, takes more than "
+                            + Sizes.format(Limits.MAX_BATCH_BYTES) + "; split the group",
+                    Limits.MAX_BATCH_BYTES);
+        }
     }
 
     static MillraceException full(GroupImage group) {

@@ -50,7 +50,9 @@ final class Roll {
                     .filter(id -> catalog.partitionsOf(id) > 0)
                     .forEach(id -> roster.putTopicNames(id, catalog.nameOf(id)));
         }
-        return roster.build();
+        Roster whole = roster.build();
+        GroupErrors.requirePassable(group.name(), whole);
+        return whole;
     }
 
     static Dismissed dismiss(Draft draft, String name, Dismissal dismissal, boolean isRepeat) {

@@ -56,6 +56,7 @@ public final class GroupCalls {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setGroup(call.setId(environment.random().nextLong() | 1))
                 .build();
+        GroupErrors.requirePassable(call.getGroup(), question);
         return offsets.ask(topic, partition, question, Errands.PATIENCE_MS + searchMs(call))
                 .thenApply(ForwardResponse::getGroup);
     }

@@ -3,6 +3,7 @@ package io.millrace.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import io.millrace.internal.v1.ClassicAnswer;
 import io.millrace.internal.v1.ClassicAssignment;
 import io.millrace.internal.v1.ClassicCall;
@@ -25,6 +26,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** How members that share the work out themselves pass from generation to generation. */
 class ClassicGroupTest extends KafkaGroupScenario {
@@ -239,6 +242,26 @@ class ClassicGroupTest extends KafkaGroupScenario {
         cluster.await(ask(groups -> groups.dismiss("g", List.of(name("", "pod")))));
         delete();
         assertRefused(ErrorReason.ERROR_REASON_GROUP_NOT_FOUND, this::describe);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {29 << 20, 34 << 20})
+    void aMemberThatSaysTooMuchIsRefusedAndTheOthersGoOn(int bytes) {
+        start(0, 2);
+        int generation = form(ANN);
+        ClassicCall.Builder call = ClassicCall.newBuilder().setMember(BOB);
+        call.getJoinBuilder()
+                .setProtocolType("consumer")
+                .setOrigin(MemberOrigin.MEMBER_ORIGIN_NEW)
+                .getMemberBuilder()
+                .setSessionTimeoutMs(SESSION_MS)
+                .addOffersBuilder()
+                .setName("range")
+                .setMetadata(UnsafeByteOperations.unsafeWrap(new byte[bytes]));
+
+        assertRefused(ErrorReason.ERROR_REASON_GROUP_LIMIT, () -> cluster.await(send(call)));
+
+        beat(1, generation, ANN);
     }
 
     private void delete() {

@@ -32,7 +32,7 @@ class KafkaClientsIT {
     static final Path PYTHON_TOUR = Checkout.root().resolve("tests/src/test/python/librdkafka_tour.py");
 
     private static final List<String> CODECS = List.of("none", "gzip", "snappy", "lz4", "zstd");
-    private static final ClassLoader JAVA_3 = besideClient3();
+    static final ClassLoader JAVA_3 = besideClient3();
 
     @ParameterizedTest
     @ValueSource(strings = {"4.4", "3.9", "librdkafka"})

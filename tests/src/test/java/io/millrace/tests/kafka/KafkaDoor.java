@@ -12,6 +12,7 @@ import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.CreateTopicRequest;
 import io.millrace.v1.DescribeTopicRequest;
+import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.v1.PartitionDescription;
 import io.millrace.v1.TopicSpec;
 import java.util.List;
@@ -84,5 +85,10 @@ public final class KafkaDoor {
     public static BrokerServiceGrpc.BrokerServiceBlockingStub nativeBroker() {
         cluster();
         return BrokerServiceGrpc.newBlockingStub(channel).withDeadlineAfter(60, SECONDS);
+    }
+
+    public static GroupServiceGrpc.GroupServiceBlockingStub groups() {
+        cluster();
+        return GroupServiceGrpc.newBlockingStub(channel).withDeadlineAfter(60, SECONDS);
     }
 }

@@ -9,6 +9,7 @@ import io.millrace.v1.CommittedOffset;
 import io.millrace.v1.FetchOffsetsRequest;
 import io.millrace.v1.PendingPartition;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -116,7 +117,7 @@ final class OffsetFetches {
                         .setTopics(
                                 group.topics() == null
                                         ? all(found)
-                                        : group.topics().stream()
+                                        : merged(group.topics()).stream()
                                                 .map(topic -> some(found, topic, nameOf(topic, topics)))
                                                 .toList()));
     }
@@ -138,6 +139,17 @@ final class OffsetFetches {
 
     private static List<OffsetFetchRequestTopics> askedIn(OffsetFetchRequestGroup group) {
         return Objects.requireNonNullElse(group.topics(), List.of());
+    }
+
+    /** Each topic once, or a small request could ask for the same metadata without end. */
+    private static Collection<OffsetFetchRequestTopics> merged(List<OffsetFetchRequestTopics> asked) {
+        Map<List<?>, OffsetFetchRequestTopics> merged = new LinkedHashMap<>();
+        asked.forEach(topic -> merged.computeIfAbsent(
+                        List.of(topic.name(), topic.topicId()),
+                        _ -> new OffsetFetchRequestTopics().setName(topic.name()).setTopicId(topic.topicId()))
+                .partitionIndexes()
+                .addAll(topic.partitionIndexes()));
+        return merged.values();
     }
 
     /** Empty for an id that is not known. */

@@ -4,14 +4,23 @@ import select
 import sys
 import time
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 
 step, servers, protocol, topic, output = sys.argv[1:]
 PATIENCE = 60
 
 
 def new_producer(**settings):
-    return Producer({"bootstrap.servers": servers} | {name.replace("_", "."): v for name, v in settings.items()})
+    return Producer(
+        {"bootstrap.servers": servers}
+        | {name.replace("_", "."): v for name, v in settings.items()}
+    )
 
 
 def new_consumer(isolation="read_committed"):
@@ -32,7 +41,12 @@ def send(producer, to, partition, values):
     # Otherwise a client that is connected already asks about a new topic only at its next tick, within a second.
     producer.list_topics(to, PATIENCE)
     for value in values:
-        producer.produce(to, value, partition=partition, on_delivery=lambda error, _: error and failures.append(error))
+        producer.produce(
+            to,
+            value,
+            partition=partition,
+            on_delivery=lambda error, _: error and failures.append(error),
+        )
     if producer.flush(PATIENCE) or failures:
         sys.exit(f"not written: {failures}")
 
@@ -64,7 +78,9 @@ def read(name, is_enough, isolation="read_committed"):
 
 def codecs():
     for codec in ("none", "gzip", "snappy", "lz4", "zstd"):
-        producer = new_producer(compression_type=codec, enable_idempotence=codec != "none")
+        producer = new_producer(
+            compression_type=codec, enable_idempotence=codec != "none"
+        )
         send(producer, topic, 0, [f"{codec} record {i}" for i in range(100)])
     return read(topic, lambda values: len(values) >= 500)
 
@@ -88,10 +104,15 @@ def transactions():
     poll_until(member, bool)
     producer = new_producer(transactional_id=output)
     producer.init_transactions(PATIENCE)
-    for fate, end in (("aborted", producer.abort_transaction), ("committed", producer.commit_transaction)):
+    for fate, end in (
+        ("aborted", producer.abort_transaction),
+        ("committed", producer.commit_transaction),
+    ):
         producer.begin_transaction()
         send(producer, output, 0, [fate])
-        producer.send_offsets_to_transaction([TopicPartition(topic, 0, 1)], member.consumer_group_metadata(), PATIENCE)
+        producer.send_offsets_to_transaction(
+            [TopicPartition(topic, 0, 1)], member.consumer_group_metadata(), PATIENCE
+        )
         end(PATIENCE)
         offset = member.committed([TopicPartition(topic, 0)], PATIENCE)[0].offset
         yield f"offset {offset if offset >= 0 else 'none'}"
@@ -119,5 +140,10 @@ def failover():
     yield "each once, in order" if seen == [str(i) for i in range(count + 1)] else seen
 
 
-STEPS = {"codecs": codecs, "group": group, "transactions": transactions, "failover": failover}
+STEPS = {
+    "codecs": codecs,
+    "group": group,
+    "transactions": transactions,
+    "failover": failover,
+}
 print(*STEPS[step](), sep="\n")

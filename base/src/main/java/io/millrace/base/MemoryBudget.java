@@ -42,6 +42,10 @@ public final class MemoryBudget {
         return usedBytes >= limitBytes;
     }
 
+    public synchronized boolean isHalfFull() {
+        return usedBytes >= limitBytes / 2;
+    }
+
     public long capBytes() {
         return 2 * limitBytes;
     }

@@ -154,6 +154,12 @@ class KafkaWireIT {
         assertThat(errorOf("absent", batch("a"))).isEqualTo(Errors.UNKNOWN_TOPIC_OR_PARTITION);
         assertThat(errorOf(topic, numbered(id, 0, 7))).isEqualTo(Errors.UNKNOWN_PRODUCER_ID);
         assertThat(errorOf(topic, numbered(id, 0, 8))).isEqualTo(Errors.OUT_OF_ORDER_SEQUENCE_NUMBER);
+        assertThat(errorOf(topic(), numbered(id, 0, 7))).isEqualTo(Errors.UNKNOWN_PRODUCER_ID);
+        door.call(
+                new ApiVersionsRequestData().setClientSoftwareName("apache-kafka-java"),
+                new ApiVersionsResponseData(),
+                3);
+        assertThat(errorOf(topic(), numbered(id, 0, 7))).isEqualTo(Errors.OUT_OF_ORDER_SEQUENCE_NUMBER);
         assertThat(errorOf(topic, numbered(id, 1, 0))).isEqualTo(Errors.NONE);
         assertThat(door.produce(topic, 0, numbered(id, 1, 0)).baseOffset()).isZero();
         assertThat(errorOf(topic, numbered(id, 0, 0))).isEqualTo(Errors.INVALID_PRODUCER_EPOCH);
@@ -161,6 +167,25 @@ class KafkaWireIT {
         assertThat(only(door.call(badAcks, new ProduceResponseData(), BY_NAME)).errorCode())
                 .isEqualTo(Errors.INVALID_REQUIRED_ACKS.code());
         assertThat(door.offsetAt(topic, -1).offset()).isEqualTo(1);
+    }
+
+    @Test
+    void aBatchWithoutItsGreatestTimestampIsGivenIt() {
+        String topic = topic();
+        RecordBatch batch = batch("a", 1_234);
+        batch.buffer().slice().putLong(35, -1);
+        batch.stampProducer(-1, (short) -1, -1);
+        assertThat(batch.maxTimestamp()).isEqualTo(-1);
+
+        assertThat(errorOf(topic, batch.buffer())).isEqualTo(Errors.NONE);
+        assertThat(door.offsetAt(topic, 1_000).timestamp()).isEqualTo(1_234);
+    }
+
+    @Test
+    void aFailedWriteWithAcksZeroClosesItsConnection() throws IOException {
+        door.send(write("absent", 0, batch("a")).setAcks((short) 0), BY_NAME);
+
+        assertThat(door.isClosedByTheBroker()).isTrue();
     }
 
     @Test
@@ -188,6 +213,23 @@ class KafkaWireIT {
     }
 
     @Test
+    void whatIsReadAheadServesOnlyTheFetchThatGoesOnAndOnlyWhileItsRecordsExist() {
+        String topic = topic();
+        IntStream.range(0, 8).forEach(i -> door.produce(topic, 0, batch(i + "x".repeat(400_000))));
+
+        for (long offset : new long[] {0, 2, 4, 1, 3, 6, 0}) {
+            PartitionData part = door.fetch(read(topic, offset)).getFirst();
+            assertThat(valuesIn(part))
+                    .extracting(value -> Long.parseLong(value.substring(0, 1)))
+                    .containsExactly(offset, offset + 1);
+            assertThat(part.highWatermark()).isEqualTo(8);
+        }
+        assertThat(deleteBefore(topic, 3)).isEqualTo(3);
+
+        assertThat(door.fetch(read(topic, 2)).getFirst().errorCode()).isEqualTo(Errors.OFFSET_OUT_OF_RANGE.code());
+    }
+
+    @Test
     void aFetchReadsOnPastSegmentsThatCompactionHasEmptied() {
         String topic = topic(inSmallSegments()
                 .addCleanup(Cleanup.CLEANUP_COMPACT)
@@ -199,6 +241,7 @@ class KafkaWireIT {
             tiny.topics().getFirst().partitions().getFirst().setPartitionMaxBytes(1);
             assertThat(valuesIn(door.fetch(tiny).getFirst())).containsExactly("v39");
         });
+        assertThat(deleteBefore(topic, 40)).as("refused").isEqualTo(-1);
     }
 
     @Test
@@ -221,13 +264,7 @@ class KafkaWireIT {
         assertThat(valuesIn(door.fetch(read(topic, 0).setMaxWaitMs(50_000)).getFirst()))
                 .startsWith("v0", "v1");
 
-        DeleteRecordsRequestData delete = new DeleteRecordsRequestData()
-                .setTopics(List.of(new DeleteRecordsTopic()
-                        .setName(topic)
-                        .setPartitions(List.of(new DeleteRecordsPartition().setOffset(-1)))));
-        var deleted = door.call(delete, new DeleteRecordsResponseData(), 2);
-        assertThat(deleted.topics().find(topic).partitions().find(0).lowWatermark())
-                .isEqualTo(60);
+        assertThat(deleteBefore(topic, -1)).isEqualTo(60);
         assertThat(door.fetch(read(topic, 0)).getFirst().errorCode()).isEqualTo(Errors.OFFSET_OUT_OF_RANGE.code());
     }
 
@@ -295,6 +332,19 @@ class KafkaWireIT {
                 .responses()
                 .getFirst()
                 .partitions();
+    }
+
+    private long deleteBefore(String topic, long offset) {
+        DeleteRecordsRequestData delete = new DeleteRecordsRequestData()
+                .setTopics(List.of(new DeleteRecordsTopic()
+                        .setName(topic)
+                        .setPartitions(List.of(new DeleteRecordsPartition().setOffset(offset)))));
+        return door.call(delete, new DeleteRecordsResponseData(), 2)
+                .topics()
+                .find(topic)
+                .partitions()
+                .find(0)
+                .lowWatermark();
     }
 
     private Errors errorOf(String topic, ByteBuffer batch) {

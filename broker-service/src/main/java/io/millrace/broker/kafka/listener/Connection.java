@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka.listener;
 
+import org.apache.kafka.common.message.ApiVersionsRequestData;
 import io.millrace.base.Invariant;
 import io.millrace.broker.kafka.listener.ListenerMetrics.Cause;
 import io.millrace.broker.kafka.protocol.Caller;
@@ -35,7 +36,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     static final long IDLE_MS = 600_000;
     static final long STALL_MS = 10_000;
     static final long ARRIVAL_MS = 60_000;
-    static final long CHECK_MS = 2_000;
+    static final long CHECK_MS = 1_000;
 
     private static final Logger LOG = System.getLogger(Connection.class.getName());
     private static final long LOG_PAUSE_MS = 1_000;
@@ -43,6 +44,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     private static final int MAX_UNANSWERED = 256;
     // Heartbeats, commits and fetches go on while producers wait for memory.
     private static final int NEVER_WAITS_BYTES = 16 << 10;
+    private static final int MIN_BYTES_PER_MS = 100;
     private static final int BYTES_PER_FIELD = 64;
 
     private final Channel channel;
@@ -54,6 +56,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     private final Set<Runnable> closeListeners = new LinkedHashSet<>();
     private final Runnable onRoom = () -> execute(this::admitWaiting);
     private @Nullable Future<?> checks;
+    private volatile String software = "";
     private boolean waitsForRoom;
     private boolean hasTurn;
     private boolean isClosed;
@@ -75,6 +78,11 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     @Override
     public InetSocketAddress address() {
         return address;
+    }
+
+    @Override
+    public String software() {
+        return software;
     }
 
     @Override
@@ -210,6 +218,10 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
         long nowMs = nowMs();
         if (frames.arrivingBytes() > 0 && (nowMs - readAtMs > STALL_MS || nowMs - admittedAtMs > ARRIVAL_MS)) {
             close(Cause.STALLED, "it stopped in the middle of a request");
+        } else if (frames.arrivingBytes() > 0
+                && frames.receivedBytes() < (nowMs - admittedAtMs - CHECK_MS) * MIN_BYTES_PER_MS
+                && shared.requestMemory().isFull()) {
+            close(Cause.STALLED, "its request arrives slowly, and others need the memory");
         } else if (unsentReplies > 0
                 && nowMs - sentAtMs > STALL_MS
                 && shared.replyMemory().isFull()) {
@@ -248,6 +260,9 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     }
 
     private void close(Cause cause, String why) {
+        if (isClosed) {
+            return;
+        }
         long nextMs = NEXT_LOG_MS.get();
         if (nowMs() >= nextMs && NEXT_LOG_MS.compareAndSet(nextMs, nowMs() + LOG_PAUSE_MS)) {
             LOG.log(Logger.Level.WARNING, "Closed the Kafka connection from " + address + ": " + why);
@@ -313,6 +328,9 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
         }
 
         private void start(Request request) {
+            if (request.body() instanceof ApiVersionsRequestData greeting) {
+                software = greeting.clientSoftwareName();
+            }
             long decodedBytes = (long) request.fields() * BYTES_PER_FIELD;
             heldBytes += decodedBytes;
             shared.requestMemory().take(decodedBytes);
@@ -327,7 +345,9 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
 
         private void answered(Request request, ApiMessage answer, @Nullable Throwable failure) {
             try {
-                if (request.wantsReply() && !isClosed) {
+                if (!request.wantsReply()) {
+                    Request.requireSuccess(answer, failure);
+                } else if (!isClosed) {
                     reply = ReplyWriter.encode(
                             request, failure == null ? answer : request.refusal(failure), channel.alloc());
                     space.countReply(

@@ -64,6 +64,10 @@ final class Frames {
         return body == null ? 0 : body.capacity();
     }
 
+    int receivedBytes() {
+        return body == null ? 0 : body.position();
+    }
+
     /** Gives the frame its memory, and returns it, from its key on, once it is whole. */
     @Nullable
     ByteBuffer takeBody(FrameHead of) {

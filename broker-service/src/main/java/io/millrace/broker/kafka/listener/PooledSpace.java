@@ -50,12 +50,30 @@ final class PooledSpace implements ReplySpace {
         return pieces;
     }
 
+    @Override
+    public boolean isPlentiful() {
+        return !budget.isHalfFull();
+    }
+
+    @Override
+    public ReplySpace another() {
+        return new PooledSpace(allocator, pages, budget);
+    }
+
+    @Override
+    public void adopt(ReplySpace other) {
+        PooledSpace adopted = (PooledSpace) other;
+        buffers.addAll(adopted.buffers);
+        countedBytes += adopted.countedBytes;
+    }
+
     /** Counts what a reply of this size takes besides its records. */
     void countReply(long bytes) {
         count(bytes - buffers.stream().mapToLong(ByteBuf::readableBytes).sum());
     }
 
-    void release() {
+    @Override
+    public void release() {
         if (waiting != null) {
             budget.stopWaiting(waiting);
         }

@@ -1,5 +1,7 @@
 package io.millrace.broker.kafka.listener;
 
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.message.ProduceResponseData;
 import io.millrace.api.Text;
 import io.millrace.base.Clock;
 import io.millrace.broker.kafka.protocol.KafkaErrors;
@@ -67,6 +69,24 @@ record Request(FrameHead head, RequestHeaderData header, ApiMessage body, ByteBu
 
     boolean wantsReply() {
         return !(body instanceof ProduceRequestData produce && produce.acks() == 0);
+    }
+
+    /** Closing the connection is the only way to make a producer that takes no replies look at the metadata again. */
+    static void requireSuccess(ApiMessage response, @Nullable Throwable failure) {
+        if (failure != null) {
+            throw lostWrite(KafkaErrors.of(failure));
+        }
+        for (var topic : ((ProduceResponseData) response).responses()) {
+            for (var partition : topic.partitionResponses()) {
+                if (partition.errorCode() != Errors.NONE.code()) {
+                    throw lostWrite(Errors.forCode(partition.errorCode()));
+                }
+            }
+        }
+    }
+
+    private static BadRequestException lostWrite(Errors error) {
+        return new BadRequestException("its write with acks=0 failed with " + error);
     }
 
     /** The response that gives every part of the request the same error. */

@@ -7,6 +7,9 @@ import java.util.concurrent.Executor;
 public interface Client {
     InetSocketAddress address();
 
+    /** The library that the client has named in its greeting, or else nothing. */
+    String software();
+
     /** Runs tasks in order on the connection's network thread. */
     Executor thread();
 

@@ -10,4 +10,15 @@ public interface ReplySpace {
 
     /** Returns a copy, in pieces that last until the reply has been sent or dropped. */
     List<ByteBuffer> keep(ByteBuffer bytes);
+
+    /** Whether the door has memory to spare for records that nobody has asked for yet. */
+    boolean isPlentiful();
+
+    /** Returns an empty space that belongs to no reply. Its owner must release it, or have one adopt it. */
+    ReplySpace another();
+
+    /** Takes over the memory of a space from {@link #another}. */
+    void adopt(ReplySpace other);
+
+    void release();
 }

@@ -1,5 +1,7 @@
 package io.millrace.broker.kafka.records;
 
+import org.apache.kafka.common.protocol.Errors;
+import io.millrace.v1.Cleanup;
 import io.millrace.api.MillraceException;
 import io.millrace.broker.kafka.protocol.Apis;
 import io.millrace.broker.kafka.protocol.Backing;
@@ -62,6 +64,10 @@ record DeleteRecords(Backing backing) implements Apis.Handler<DeleteRecordsReque
     private CompletableFuture<Long> delete(View view, String name, DeleteRecordsPartition wanted) {
         try {
             LocalTopic topic = view.topic(name);
+            // Below any offset of such a topic lie the only values of some keys.
+            if (topic.image().spec().getCleanupList().equals(List.of(Cleanup.CLEANUP_COMPACT))) {
+                throw Errors.POLICY_VIOLATION.exception();
+            }
             return limitOf(topic, wanted)
                     .thenCompose(offset -> backing.core()
                             .administration()

@@ -12,7 +12,8 @@ import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Starts fetches. It opens no fetch sessions, which the protocol allows, so each request names all its partitions. */
-record Fetch(Backing backing, Consumer<ErrorReason> failures) implements Apis.Handler<FetchRequestData> {
+record Fetch(Backing backing, Consumer<ErrorReason> failures, ReadAhead ahead)
+        implements Apis.Handler<FetchRequestData> {
     @Override
     public CompletableFuture<FetchResponseData> answer(FetchRequestData request, Caller caller) {
         if (request.sessionEpoch() > 0) {
@@ -23,7 +24,6 @@ record Fetch(Backing backing, Consumer<ErrorReason> failures) implements Apis.Ha
         return View.knowing(
                 backing,
                 view -> request.topics().stream().allMatch(topic -> view.find(topic.topic(), topic.topicId()) != null),
-                _ -> new FetchCall(new FetchPart.Shared(backing, failures, request, caller.version(), space))
-                        .start(caller.client()));
+                _ -> new FetchCall(new FetchPart.Shared(backing, failures, request, caller), space, ahead).start());
     }
 }

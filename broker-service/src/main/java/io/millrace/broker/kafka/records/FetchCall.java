@@ -1,5 +1,7 @@
 package io.millrace.broker.kafka.records;
 
+import java.util.Objects;
+import io.millrace.broker.kafka.protocol.ReplySpace;
 import org.jspecify.annotations.Nullable;
 import io.millrace.base.Loop;
 import io.millrace.broker.kafka.protocol.Client;
@@ -22,14 +24,14 @@ import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
  * at a time does that. Other threads only post events, so none of them waits for a read.
  */
 final class FetchCall {
-    // The most records in one response, beyond its first batch, whatever the client allows.
-    private static final int MAX_BYTES = 8 << 20;
     private static final int MAX_WAIT_MS = 300_000;
     // An offset is called out of range only after a second look, which even a fetch that has records waits for.
     private static final long VERDICT_MS = 2_000;
 
     private final FetchPart.Shared shared;
     private final FetchRequestData request;
+    private final ReplySpace space;
+    private final ReadAhead ahead;
     private final Reads reads;
     private final FetchResponseData response = new FetchResponseData();
     private final CompletableFuture<FetchResponseData> done = new CompletableFuture<>();
@@ -48,16 +50,19 @@ final class FetchCall {
     private boolean isDue;
     private boolean waitsForRoom;
     private boolean hasTurn;
-    private int distantReads;
+    private int pendingReads;
     private boolean isAbandoned;
 
-    FetchCall(FetchPart.Shared shared) {
+    FetchCall(FetchPart.Shared shared, ReplySpace space, ReadAhead ahead) {
+        this.space = space;
+        this.ahead = ahead;
         this.shared = shared;
         request = shared.request();
         reads = shared.backing().core().reads();
     }
 
-    CompletableFuture<FetchResponseData> start(Client client) {
+    CompletableFuture<FetchResponseData> start() {
+        Client client = shared.caller().client();
         Runnable onClose = () -> post(this::abandon);
         post(this::plan);
         client.onClose(onClose);
@@ -100,7 +105,7 @@ final class FetchCall {
                     return;
                 }
                 turn.take();
-            } else if (isAbandoned || (distantReads == 0 && (isDue || hasEnough() || (waitsForRoom && bytes > 0)))) {
+            } else if (isAbandoned || (pendingReads == 0 && (isDue || hasEnough() || (waitsForRoom && bytes > 0)))) {
                 answer();
                 return;
             } else if (rests()) {
@@ -134,7 +139,7 @@ final class FetchCall {
                     new FetchableTopicResponse().setTopic(topic.topic()).setTopicId(topic.topicId());
             response.responses().add(answers);
             for (FetchPartition partition : topic.partitions()) {
-                Turn turn = new Turn(new FetchPart(shared, topic, partition));
+                Turn turn = new Turn(new FetchPart(shared, space, topic, partition));
                 turns.add(turn);
                 answers.partitions().add(turn.part.answer());
                 turn.part.open(view);
@@ -146,11 +151,11 @@ final class FetchCall {
     }
 
     private boolean hasEnough() {
-        return bytes >= Math.min(request.minBytes(), MAX_BYTES) || (hasRecords && room() <= 0);
+        return bytes >= Math.min(request.minBytes(), FetchPart.MAX_RESPONSE_BYTES) || (hasRecords && room() <= 0);
     }
 
     private int room() {
-        return isFull ? 0 : Math.clamp(request.maxBytes(), 0, MAX_BYTES) - bytes;
+        return isFull ? 0 : shared.maxBytes() - bytes;
     }
 
     private void timeIsUp() {
@@ -170,6 +175,13 @@ final class FetchCall {
         stopWaiting();
         View view = View.of(shared.backing());
         turns.forEach(turn -> turn.part.finish(view, response));
+        List<FetchPart> next = isAbandoned
+                ? List.of()
+                : turns.stream()
+                        .map(turn -> turn.part.successor())
+                        .filter(Objects::nonNull)
+                        .toList();
+        ahead.start(next);
         done.complete(response);
     }
 
@@ -215,33 +227,58 @@ final class FetchCall {
         void take() {
             int allowed = Math.min(room(), part.room());
             // The response's first batch is sent whatever its size, or its reader could never pass it.
-            if ((hasRecords && allowed <= 0) || bytes >= MAX_BYTES || (hasEnough() && part.hasHadItsShare())) {
+            if ((hasRecords && allowed <= 0) || bytes >= FetchPart.MAX_RESPONSE_BYTES || (hasEnough() && part.hasHadItsShare())) {
                 ready.remove();
                 isDue |= allowed <= 0;
                 return;
             }
-            if (!hasTurn && !part.cursor().isCaughtUpHere() && !shared.space().hasRoomOrElse(onRoom)) {
+            CompletableFuture<?> readAhead = part.isEmpty() ? ahead.find(part.key()) : null;
+            if (readAhead != null) {
+                ready.remove();
+                awaitThen(readAhead, this::adopt);
+                return;
+            }
+            if (!hasTurn && !part.cursor().isCaughtUpHere() && !space.hasRoomOrElse(onRoom)) {
                 waitsForRoom = true;
                 return;
             }
             hasTurn = false;
             ready.remove();
             CompletableFuture<PartitionCursor.Chunk> read = part.read(allowed);
+            awaitThen(read, () -> accept(read));
+        }
+
+        private void awaitThen(CompletableFuture<?> read, Runnable then) {
             if (read.isDone()) {
-                accept(read);
+                then.run();
                 return;
             }
-            distantReads++;
+            pendingReads++;
             Loop.Timer patience = shared.backing()
                     .timers()
                     .schedule(Math.max(VERDICT_MS, request.maxWaitMs()), () -> post(FetchCall.this::abandon));
             var _ = read.whenComplete((_, _) -> {
                 patience.cancel();
                 post(() -> {
-                    distantReads--;
-                    accept(read);
+                    pendingReads--;
+                    then.run();
                 });
             });
+        }
+
+        private void adopt() {
+            if (hasRecords && part.room() > room()) {
+                // It keeps for the next fetch, in which the client puts this partition earlier.
+                isDue = true;
+                return;
+            }
+            FetchPart read = ahead.take(part.key());
+            bytes += read == null ? 0 : part.adopt(read);
+            if (part.isEmpty()) {
+                ready.add(this);
+            } else {
+                goOn();
+            }
         }
 
         private void accept(CompletableFuture<PartitionCursor.Chunk> read) {
@@ -251,6 +288,10 @@ final class FetchCall {
                     && !read.isCompletedExceptionally()
                     && read.resultNow().batches().remaining() > allowed;
             bytes += part.accept(read, allowed);
+            goOn();
+        }
+
+        private void goOn() {
             hasRecords |= part.hasRecords();
             if (part.isSettled()) {
                 isDue = true;

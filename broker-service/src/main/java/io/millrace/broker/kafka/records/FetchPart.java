@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka.records;
 
+import io.millrace.broker.kafka.protocol.Caller;
 import io.millrace.broker.kafka.protocol.KeptRecords;
 import java.util.ArrayList;
 import io.millrace.api.MillraceException;
@@ -38,34 +39,42 @@ import org.jspecify.annotations.Nullable;
 
 /** What one fetch has of one partition. */
 final class FetchPart {
+    static final int MAX_RESPONSE_BYTES = 8 << 20;
+
+    private static final int MIN_AHEAD_BYTES = 64 << 10;
     private static final int FIRST_FROM_FOLLOWERS = 11;
     private static final int FIRST_WITH_REDIRECTS = 16;
     // What a cursor reads without allocating.
     private static final int MAX_READ_BYTES = 1 << 20;
 
     private final Shared shared;
+    private final ReplySpace space;
     private final FetchTopic topic;
     private final FetchPartition wanted;
     private final PartitionData answer;
     private final List<ByteBuffer> pieces = new ArrayList<>(0);
     private List<io.millrace.v1.AbortedTransaction> aborted = List.of();
     private @Nullable PartitionCursor cursor;
+    private String topicId = "";
+    private int leaderEpoch;
     private int bytes;
+    private boolean isBehind;
     private boolean hasRecords;
     private boolean hasMoved;
     private boolean wasCutShort;
     private boolean isSettled;
 
     /** What all parts of one fetch use. */
-    record Shared(
-            Backing backing,
-            Consumer<ErrorReason> failures,
-            FetchRequestData request,
-            short version,
-            ReplySpace space) {}
+    record Shared(Backing backing, Consumer<ErrorReason> failures, FetchRequestData request, Caller caller) {
+        /** The most records in the response, beyond its first batch. */
+        int maxBytes() {
+            return Math.clamp(request.maxBytes(), 0, MAX_RESPONSE_BYTES);
+        }
+    }
 
-    FetchPart(Shared shared, FetchTopic topic, FetchPartition wanted) {
+    FetchPart(Shared shared, ReplySpace space, FetchTopic topic, FetchPartition wanted) {
         this.shared = shared;
+        this.space = space;
         this.topic = topic;
         this.wanted = wanted;
         answer = new PartitionData()
@@ -103,7 +112,73 @@ final class FetchPart {
     }
 
     int room() {
-        return Math.max(0, wanted.partitionMaxBytes()) - bytes;
+        return maxBytes() - bytes;
+    }
+
+    boolean isEmpty() {
+        return bytes == 0;
+    }
+
+    ReadAhead.Key key() {
+        return new ReadAhead.Key(
+                shared.caller().client(),
+                topicId,
+                wanted.partition(),
+                leaderEpoch,
+                wanted.fetchOffset(),
+                maxBytes(),
+                isolation() == Isolation.ISOLATION_READ_COMMITTED);
+    }
+
+    /** The part that the next fetch will probably want, which takes the cursor over; null if that is not worth it. */
+    @Nullable
+    FetchPart successor() {
+        if (!isBehind || bytes < MIN_AHEAD_BYTES || !space.isPlentiful()) {
+            return null;
+        }
+        FetchPart next = new FetchPart(
+                shared, space.another(), topic, wanted.duplicate().setFetchOffset(cursor().offset()));
+        next.cursor = cursor;
+        next.topicId = topicId;
+        next.leaderEpoch = leaderEpoch;
+        return next;
+    }
+
+    /** Reads a successor's share, as far as this broker's volume has it. */
+    void fill() {
+        do {
+            if (!space.isPlentiful() || cursor().isArchived()) {
+                return;
+            }
+            CompletableFuture<PartitionCursor.Chunk> read = read(room());
+            if (!read.isDone()) {
+                return;
+            }
+            accept(read, room());
+        } while (hasMoved && isBehind && !isSettled && !hasHadItsShare() && room() > 0);
+    }
+
+    /** Takes what was read ahead in place of a first read, and returns how many bytes that is. */
+    int adopt(FetchPart ahead) {
+        space.adopt(ahead.space);
+        Replica replica = shared.backing().state().findReplica(topicId, wanted.partition());
+        if (ahead.isEmpty() || replica == null || wanted.fetchOffset() < replica.log().earliestOffset()) {
+            return 0;
+        }
+        pieces.addAll(ahead.pieces);
+        cursor = ahead.cursor;
+        aborted = ahead.aborted;
+        bytes = ahead.bytes;
+        hasRecords = ahead.hasRecords;
+        isBehind = ahead.isBehind;
+        isSettled = !aborted.isEmpty();
+        hasMoved = true;
+        return bytes;
+    }
+
+    /** Only for a successor, whose memory belongs to no reply. */
+    void release() {
+        space.release();
     }
 
     void open(View view) {
@@ -122,6 +197,8 @@ final class FetchPart {
                 isSettled = true;
                 return;
             }
+            topicId = local.image().id();
+            leaderEpoch = partition.leaderEpoch();
             Cursor start = Cursor.newBuilder()
                     .setPartition(wanted.partition())
                     .setOffset(wanted.fetchOffset())
@@ -172,10 +249,11 @@ final class FetchPart {
         hasRecords = hasRecords || each.stream().anyMatch(batch -> batch.recordCount() > 0);
         hasMoved = true;
         cursor().advanceTo(each.getLast().nextOffset(), each.getLast().leaderEpoch());
+        isBehind = cursor().offset() < cursor().endOf(chunk);
         aborted = chunk.aborted();
         // Compaction may remove an abort's marker before the next read, and the client would then drop too much.
         isSettled = !aborted.isEmpty();
-        pieces.addAll(shared.space().keep(found));
+        pieces.addAll(space.keep(found));
         bytes += found.remaining();
         return found.remaining();
     }
@@ -214,10 +292,14 @@ final class FetchPart {
 
     private Landmarks readableHere(View view, LocalTopic local) {
         Landmarks partition = view.partition(local, wanted.partition(), wanted.currentLeaderEpoch());
-        if (!(shared.version() < FIRST_FROM_FOLLOWERS ? partition.isLedHere() : partition.isReadableHere())) {
+        if (!(shared.caller().version() < FIRST_FROM_FOLLOWERS ? partition.isLedHere() : partition.isReadableHere())) {
             throw Errors.NOT_LEADER_OR_FOLLOWER.exception();
         }
         return partition;
+    }
+
+    private int maxBytes() {
+        return Math.clamp(wanted.partitionMaxBytes(), 0, shared.maxBytes());
     }
 
     private Isolation isolation() {
@@ -242,7 +324,7 @@ final class FetchPart {
     }
 
     private void redirect(View.@Nullable Redirect redirect, FetchResponseData response) {
-        if (redirect == null || shared.version() < FIRST_WITH_REDIRECTS) {
+        if (redirect == null || shared.caller().version() < FIRST_WITH_REDIRECTS) {
             return;
         }
         KafkaBroker leader = redirect.leader();

@@ -25,8 +25,8 @@ final class Produce implements Apis.Handler<ProduceRequestData> {
     private final ProduceCall.Shared shared;
 
     Produce(Backing backing, Consumer<ErrorReason> failures) {
-        Cache<Long, Boolean> refusedLately = CacheBuilder.newBuilder()
-                .maximumSize(10_000)
+        Cache<ProduceCall.Writer, Boolean> refusedLately = CacheBuilder.newBuilder()
+                .maximumSize(100_000)
                 .expireAfterWrite(Duration.ofMinutes(5))
                 .build();
         shared = new ProduceCall.Shared(backing, failures, refusedLately);

@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka.records;
 
+import java.util.Objects;
 import com.google.common.cache.Cache;
 import io.millrace.api.MillraceException;
 import io.millrace.api.TopicNames;
@@ -52,12 +53,11 @@ final class ProduceCall {
     private final ProduceResponseData response = new ProduceResponseData();
     private final Map<String, TopicWrites> topics = new LinkedHashMap<>();
 
-    /**
-     * What all produce requests use.
-     *
-     * @param refusedLately the ids of producers
-     */
-    record Shared(Backing backing, Consumer<ErrorReason> failures, Cache<Long, Boolean> refusedLately) {}
+    /** What all produce requests use. */
+    record Shared(Backing backing, Consumer<ErrorReason> failures, Cache<Writer, Boolean> refusedLately) {}
+
+    /** A producer in one partition. The topic is a hash, so that a name of any length costs the same. */
+    record Writer(long producerId, short epoch, int topic, int partition) {}
 
     /** One partition's batch, and its place in the response. */
     private record Part(TopicProduceData topic, ByteBuffer bytes, PartitionProduceResponse answer) {
@@ -67,6 +67,15 @@ final class ProduceCall {
             return bytes.remaining() < RecordBatch.HEADER_BYTES
                     ? null
                     : RecordBatch.at(bytes.array(), bytes.arrayOffset() + bytes.position());
+        }
+
+        @Nullable
+        Writer writer() {
+            RecordBatch header = header();
+            int topicHash = Objects.hash(topic.name(), topic.topicId());
+            return header == null
+                    ? null
+                    : new Writer(header.producerId(), header.producerEpoch(), topicHash, answer.index());
         }
     }
 
@@ -149,8 +158,8 @@ final class ProduceCall {
                     case ERROR_REASON_COORDINATOR_UNAVAILABLE -> Errors.NOT_ENOUGH_REPLICAS;
                     case ERROR_REASON_NOT_ENOUGH_REPLICAS ->
                         mayBeWritten ? Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND : Errors.NOT_ENOUGH_REPLICAS;
-                    case ERROR_REASON_LEADER_UNAVAILABLE ->
-                        mayBeWritten ? Errors.REQUEST_TIMED_OUT : Errors.NOT_LEADER_OR_FOLLOWER;
+                    // Also after a timeout: this broker may be deposed, and only this code makes a client look.
+                    case ERROR_REASON_LEADER_UNAVAILABLE -> Errors.NOT_LEADER_OR_FOLLOWER;
                     case ERROR_REASON_OUT_OF_ORDER_SEQUENCE ->
                         isForgotten(part, why) ? Errors.UNKNOWN_PRODUCER_ID : Errors.OUT_OF_ORDER_SEQUENCE_NUMBER;
                     default -> KafkaErrors.of(why);
@@ -160,27 +169,24 @@ final class ProduceCall {
 
     /**
      * A producer that was idle until its partition forgot it must start again at 0, which librdkafka does only when
-     * told so. One whose first batch has just been refused must not be told so, since it will send that again.
+     * told so. One whose first batch has just been refused must not be told so, since it will send that again. Nor
+     * must the Java client, which finds out by itself, and would renumber batches that are still under way.
      */
     private boolean isForgotten(Part part, MillraceException why) {
-        RecordBatch header = part.header();
-        return header != null
-                && !header.isTransactional()
+        Writer writer = part.writer();
+        return writer != null
                 && "0".equals(why.metadata().get("expected_sequence"))
-                && shared.refusedLately().getIfPresent(header.producerId()) == null;
+                && !caller.client().software().equals("apache-kafka-java")
+                && shared.refusedLately().getIfPresent(writer) == null;
     }
 
     private synchronized void refuse(Part part, Errors error, @Nullable String message) {
-        RecordBatch header = part.header();
-        if (header != null) {
-            shared.refusedLately().put(header.producerId(), true);
+        Writer writer = part.writer();
+        if (writer != null) {
+            shared.refusedLately().put(writer, true);
         }
         PartitionProduceResponse answer =
                 part.answer().setErrorCode(error.code()).setErrorMessage(message).setBaseOffset(-1);
-        if (error == Errors.UNKNOWN_PRODUCER_ID) {
-            // The Java client repeats the same batch for as long as it is given no start.
-            answer.setLogStartOffset(0);
-        }
         View.Redirect redirect = view.redirect(part.topic().name(), part.topic().topicId(), answer.index(), error);
         if (redirect == null || caller.version() < FIRST_WITH_REDIRECTS) {
             return;
@@ -220,6 +226,7 @@ final class ProduceCall {
                 throw tooLarge;
             }
             try {
+                SentBatches.completeHeader(part.bytes());
                 packed.add(part.answer().index(), part.bytes().duplicate());
             } catch (MillraceException e) {
                 tooLarge = e.reason() == ErrorReason.ERROR_REASON_REQUEST_TOO_LARGE ? e : null;

@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka.records;
 
+import io.millrace.batch.RecordCursor;
 import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
 import java.nio.ByteBuffer;
@@ -9,6 +10,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 /** Looks at a producer's bytes before they have been checked. */
 final class SentBatches {
     private static final int ATTRIBUTES_LOW_BYTE = 22;
+    private static final int MAX_TIMESTAMP = 35;
     private static final int CODEC_BITS = 0x07;
     private static final int ZSTD = 4;
 
@@ -34,6 +36,23 @@ final class SentBatches {
         } catch (MillraceException _) {
             return false;
         }
+    }
+
+    /** Kafka's brokers set a batch's greatest timestamp themselves, so some clients, such as Sarama, leave it out. */
+    static void completeHeader(ByteBuffer bytes) {
+        RecordBatch batch = RecordBatch.of(bytes.duplicate());
+        if (batch.maxTimestamp() != RecordBatch.NO_TIMESTAMP
+                || batch.baseTimestamp() == RecordBatch.NO_TIMESTAMP
+                || !batch.checksumMatches()) {
+            return;
+        }
+        long greatest = RecordBatch.NO_TIMESTAMP;
+        for (RecordCursor record = batch.records(); record.next(); ) {
+            greatest = Math.max(greatest, record.timestamp());
+        }
+        bytes.putLong(bytes.position() + MAX_TIMESTAMP, greatest);
+        // This renews the checksum.
+        batch.stampProducer(batch.producerId(), batch.producerEpoch(), batch.baseSequence());
     }
 
     private static int codecOf(ByteBuffer bytes) {

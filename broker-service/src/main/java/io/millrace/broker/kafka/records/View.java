@@ -84,7 +84,9 @@ record View(LocalState state, int brokerId) {
         }
         var partition = topic.image().partitions().get(index);
         KafkaBroker leader = KafkaBroker.find(state.image(), partition.getLeader());
-        return leader == null ? null : new Redirect(leader, partition.getLeaderEpoch());
+        return leader == null || (leader.id() == brokerId && error == Errors.NOT_LEADER_OR_FOLLOWER)
+                ? null
+                : new Redirect(leader, partition.getLeaderEpoch());
     }
 
     record Redirect(KafkaBroker leader, int leaderEpoch) {}

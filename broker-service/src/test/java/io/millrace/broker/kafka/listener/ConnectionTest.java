@@ -107,9 +107,15 @@ class ConnectionTest {
         send(channel, ByteBuffer.allocate(20).putInt(ROOM).putShort((short) 0).putShort((short) 9).array());
         assertThat(requests.isFull()).isTrue();
 
-        pass(channel, Connection.STALL_MS + 1);
+        pass(channel, 2 * Connection.CHECK_MS);
+        assertThat(closes).as("soon, while others wait").containsExactly(Cause.STALLED);
 
-        assertThat(closes).containsExactly(Cause.STALLED);
+        EmbeddedChannel modest = connect();
+        send(modest, Arrays.copyOf(metadata(1), 10));
+        pass(modest, Connection.STALL_MS);
+        assertThat(modest.isOpen()).isTrue();
+        pass(modest, Connection.CHECK_MS);
+        assertThat(modest.isOpen()).isFalse();
         assertNothingIsHeld();
     }
 

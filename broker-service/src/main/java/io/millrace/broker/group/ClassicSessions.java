@@ -54,7 +54,8 @@ final class ClassicSessions {
 
     private static final class Session {
         final Deadline silence = new Deadline();
-        final List<CompletableFuture<Boolean>> held = new ArrayList<>();
+        // Each ends the wait of one call.
+        final List<Runnable> held = new ArrayList<>();
     }
 
     private static final class Deadline {
@@ -176,17 +177,18 @@ final class ClassicSessions {
     private CompletableFuture<Boolean> hold(String group, String id) {
         Session session = Invariant.present(session(group, id), "a member's session");
         CompletableFuture<Boolean> woken = new CompletableFuture<>();
-        session.held.add(woken);
-        Loop.Timer timer = shared.loop.schedule(HOLD_MS, () -> woken.complete(true));
+        Runnable wake = () -> woken.complete(true);
+        session.held.add(wake);
+        Loop.Timer timer = shared.loop.schedule(HOLD_MS, wake);
         return woken.whenComplete((_, _) -> {
             timer.cancel();
-            session.held.remove(woken);
+            session.held.remove(wake);
         });
     }
 
     /** Later, since the log is in the middle of a commit. */
     private void wake(Session session) {
-        session.held.forEach(woken -> shared.loop.execute(() -> woken.complete(true)));
+        session.held.forEach(shared.loop::execute);
     }
 
     private void review(GroupImage group, String id) {

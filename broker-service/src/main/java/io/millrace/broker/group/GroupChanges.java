@@ -14,6 +14,7 @@ import io.millrace.v1.ErrorReason;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;
+import java.util.stream.Stream;
 
 /** Decides what people and the operator ask of a group, whatever protocol its members speak. */
 final class GroupChanges {
@@ -65,10 +66,11 @@ final class GroupChanges {
             records.add(new GroupRecord.Offset(group.name(), partition, offset.build()));
         }
         if (call.hasWithin()) {
-            PendingOffsets.add(draft, group.name(), call.getWithin(), records);
+            PendingOffsets.add(draft, group.name(), call.getWithin(), records, call.hasCommitter());
         } else {
             records.forEach(draft::put);
         }
+        noteTopics(draft, group, records.stream().map(GroupRecord.Offset::partition));
         if (group.isEmpty()) {
             draft.markUsed(group.name());
         }
@@ -79,6 +81,7 @@ final class GroupChanges {
         if (!draft.group(name).offsets().keySet().containsAll(offsets.keySet())) {
             draft.requireRoom(name);
         }
+        noteTopics(draft, draft.group(name), offsets.keySet().stream());
         offsets.forEach((partition, offset) -> draft.put(new GroupRecord.Offset(
                 name,
                 partition,
@@ -175,6 +178,15 @@ final class GroupChanges {
     static void requireNoKafkaClients(GroupImage group, String change) {
         if (group.hasKafkaClients()) {
             throw GroupErrors.notEmpty(group, "Kafka clients cannot follow a " + change + ", so stop those first");
+        }
+    }
+
+    /** A coordinator that has yet to hear of a topic would say that the group has no offsets in it. */
+    private static void noteTopics(Draft draft, GroupImage before, Stream<TopicPartition> partitions) {
+        long version = draft.catalog.image().version();
+        if (before.head().getMetadataVersion() < version
+                && partitions.anyMatch(partition -> !before.offsets().containsKey(partition))) {
+            draft.putHead(before.name(), head -> head.setMetadataVersion(version));
         }
     }
 

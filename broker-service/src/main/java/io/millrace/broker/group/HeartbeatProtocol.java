@@ -46,7 +46,9 @@ final class HeartbeatProtocol {
                     }
                     return true;
                 })
-                .thenApply(_ -> beat.getLeaves() ? HeartbeatAnswer.getDefaultInstance() : outcome(name, beat));
+                .thenCompose(_ -> beat.getLeaves()
+                        ? CompletableFuture.completedFuture(HeartbeatAnswer.getDefaultInstance())
+                        : conclude(name, beat));
     }
 
     /** Returns the member that a call is from, or throws why it is none. */
@@ -152,12 +154,11 @@ final class HeartbeatProtocol {
         List<Grant> revoking = member.share().getGrantsList().stream()
                 .filter(Grant::getRevoking)
                 .toList();
-        // A member that never heard of a grant has no reason to report anything.
-        List<Grant> released = revoking.stream()
-                .filter(grant -> beat.getReportsOwned()
-                        ? !owned.contains(TopicPartition.of(grant))
-                        : grant.getEpoch() > beat.getEpoch())
-                .toList();
+        List<Grant> released = beat.getReportsOwned()
+                ? revoking.stream()
+                        .filter(grant -> !owned.contains(TopicPartition.of(grant)))
+                        .toList()
+                : List.of();
         long nowMs = shared.clock.steadyMs();
         if (revoking.isEmpty() || !released.isEmpty()) {
             session.releaseByMs = Long.MAX_VALUE;
@@ -169,8 +170,32 @@ final class HeartbeatProtocol {
         }
     }
 
-    private HeartbeatAnswer outcome(String name, MemberHeartbeat beat) {
+    /**
+     * A member has no reason to report on a grant that is revoked before it has heard of it. Such a one must go before
+     * the member is told of a later epoch, which would hide that it never had it.
+     */
+    private CompletableFuture<HeartbeatAnswer> conclude(String name, MemberHeartbeat beat) {
         GroupImage group = log.image().group(name);
+        if (unheard(group, beat).isEmpty()) {
+            return CompletableFuture.completedFuture(outcome(group, beat));
+        }
+        return log.submit(Proof.NONE, draft -> {
+                    GroupImage now = draft.group(name);
+                    AssignedProtocol.release(draft, name, require(now, beat.getMember()), unheard(now, beat));
+                    return true;
+                })
+                .thenCompose(_ -> conclude(name, beat));
+    }
+
+    private List<Grant> unheard(GroupImage group, MemberHeartbeat beat) {
+        Member member = require(group, beat.getMember());
+        boolean isHeldUp = beat.getEpoch() < sessions.renew(group, member).heardEpoch;
+        return member.share().getGrantsList().stream()
+                .filter(grant -> !isHeldUp && grant.getRevoking() && grant.getEpoch() > beat.getEpoch())
+                .toList();
+    }
+
+    private static HeartbeatAnswer outcome(GroupImage group, MemberHeartbeat beat) {
         Member member = require(group, beat.getMember());
         long intervalMs = member.isSettled() ? INTERVAL_MS : WAITING_INTERVAL_MS;
         HeartbeatAnswer.Builder answer = HeartbeatAnswer.newBuilder()

@@ -23,7 +23,8 @@ final class PendingOffsets {
 
     private PendingOffsets() {}
 
-    static void add(Draft draft, String group, EnlistedTransaction within, List<GroupRecord.Offset> offsets) {
+    static void add(
+            Draft draft, String group, EnlistedTransaction within, List<GroupRecord.Offset> offsets, boolean mayGoBack) {
         Transaction transaction = within.getTransaction();
         TransactionalOffsets known = draft.group(group).transactions().get(transaction.getProducerId());
         SortedMap<TopicPartition, PendingOffset> pending = new TreeMap<>();
@@ -41,6 +42,7 @@ final class PendingOffsets {
                             .setTopicId(offset.partition().topicId())
                             .setPartition(offset.partition().index())
                             .setOffset(Invariant.present(offset.value(), "offset"))
+                            .setMayGoBack(mayGoBack)
                             .build(),
                     PendingOffsets::later);
         }
@@ -119,7 +121,7 @@ final class PendingOffsets {
         StoredOffset before = draft.group(group).offsets().get(partition);
         if (before != null && offset.getGrantEpoch() > 0 && before.getGrantEpoch() == offset.getGrantEpoch()) {
             // The member has heard of the commit sooner than the group, and has gone on past trailing markers.
-            if (!before.getTransactional() && before.getOffset() > offset.getOffset()) {
+            if (!pending.getMayGoBack() && !before.getTransactional() && before.getOffset() > offset.getOffset()) {
                 offset.setOffset(before.getOffset()).clearLeaderEpoch();
             }
             offset.setSequence(before.getSequence());
@@ -139,11 +141,11 @@ final class PendingOffsets {
         }
     }
 
-    /** Calls of one transaction can overtake each other, and a group only goes forward in it. */
+    /** Native calls of one transaction can overtake each other, so with those a group only goes forward. */
     private static PendingOffset later(PendingOffset known, PendingOffset arrived) {
         Comparator<StoredOffset> order =
                 Comparator.comparingLong(StoredOffset::getGrantEpoch).thenComparingLong(StoredOffset::getOffset);
-        return order.compare(known.getOffset(), arrived.getOffset()) > 0 ? known : arrived;
+        return !arrived.getMayGoBack() && order.compare(known.getOffset(), arrived.getOffset()) > 0 ? known : arrived;
     }
 
     private static TransactionalOffsets ended(int number, Draft draft) {

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
@@ -61,7 +62,14 @@ final class Errands {
 
     /** Asks an in-sync replica in {@code rack} once if there is one, and then the leader until the time is up. */
     CompletableFuture<Answer> ask(PartitionId id, String rack, ForwardRequest question, long timeoutMs) {
+        return ask(id, rack, question, timeoutMs, () -> false);
+    }
+
+    /** Makes no further attempt once {@code isAbandoned}, as that could overtake what the caller has done since. */
+    CompletableFuture<Answer> ask(
+            PartitionId id, String rack, ForwardRequest question, long timeoutMs, BooleanSupplier isAbandoned) {
         Errand errand = new Errand(id, question, route -> route.reader(rack), true);
+        errand.isAbandoned = isAbandoned;
         environment.loop().execute(() -> {
             errand.deadline = environment.loop().schedule(timeoutMs, errand::expire);
             errand.start();
@@ -102,6 +110,7 @@ final class Errands {
     private final class Errand {
         final CompletableFuture<Answer> result = new CompletableFuture<>();
         Loop.@Nullable Timer deadline;
+        BooleanSupplier isAbandoned = () -> false;
 
         private final PartitionId id;
         private final ForwardRequest question;
@@ -164,6 +173,10 @@ final class Errands {
         }
 
         private void send(Route route) {
+            if (attempt > 0 && isAbandoned.getAsBoolean()) {
+                expire();
+                return;
+            }
             abandon();
             if (route.epoch() != epoch || broker == Route.NOBODY) {
                 obstacle = route.errors()::unanswered;

@@ -11,6 +11,7 @@ import io.millrace.internal.v1.GroupAnswer;
 import io.millrace.internal.v1.GroupCall;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 
 /** Takes calls to their groups' coordinators, and follows those through changes. Any thread may call it. */
 public final class GroupCalls {
@@ -26,7 +27,12 @@ public final class GroupCalls {
 
     /** Has {@code __consumer_offsets} created first, if this is the cluster's first group. */
     public CompletableFuture<GroupAnswer> ask(GroupCall.Builder call) {
-        return offsets.provided().thenCompose(topic -> ask(topic, call));
+        return ask(call, () -> false);
+    }
+
+    /** Is not tried again once {@code isAbandoned}. */
+    public CompletableFuture<GroupAnswer> ask(GroupCall.Builder call, BooleanSupplier isAbandoned) {
+        return offsets.provided().thenCompose(topic -> ask(topic, call, isAbandoned));
     }
 
     InternalTopic topic() {
@@ -36,7 +42,7 @@ public final class GroupCalls {
     /** For a call that cannot create its group. */
     CompletableFuture<GroupAnswer> askExisting(GroupCall.Builder call) {
         return offsets.existing()
-                .thenCompose(topic -> ask(topic.orElseThrow(() -> GroupErrors.notFound(call.getGroup())), call));
+                .thenCompose(topic -> ask(topic.orElseThrow(() -> GroupErrors.notFound(call.getGroup())), call, () -> false));
     }
 
     /** Gives a future for each coordinator's answer. */
@@ -44,20 +50,20 @@ public final class GroupCalls {
         return offsets.existing()
                 .thenApply(found -> found.stream()
                         .flatMap(
-                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call)))
+                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call, () -> false)))
                         .toList());
     }
 
-    private CompletableFuture<GroupAnswer> ask(TopicImage topic, GroupCall.Builder call) {
-        return ask(topic, Terms.partitionOf(call.getGroup(), topic.partitions().size()), call);
+    private CompletableFuture<GroupAnswer> ask(TopicImage topic, GroupCall.Builder call, BooleanSupplier isAbandoned) {
+        return ask(topic, Terms.partitionOf(call.getGroup(), topic.partitions().size()), call, isAbandoned);
     }
 
-    CompletableFuture<GroupAnswer> ask(TopicImage topic, int partition, GroupCall.Builder call) {
+    CompletableFuture<GroupAnswer> ask(TopicImage topic, int partition, GroupCall.Builder call, BooleanSupplier isAbandoned) {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setGroup(call.setId(environment.random().nextLong() | 1))
                 .build();
         GroupErrors.requirePassable(call.getGroup(), question);
-        return offsets.ask(topic, partition, question, Errands.PATIENCE_MS + searchMs(call))
+        return offsets.ask(topic, partition, question, Errands.PATIENCE_MS + searchMs(call), isAbandoned)
                 .thenApply(ForwardResponse::getGroup);
     }
 

@@ -75,7 +75,7 @@ public final class GroupMembership {
         return result;
     }
 
-    public CompletableFuture<HeartbeatAnswer> heartbeat(String group, MemberHeartbeat beat) {
+    public CompletableFuture<HeartbeatAnswer> heartbeat(String group, MemberHeartbeat beat, BooleanSupplier isAbandoned) {
         GroupCall.Builder call = GroupAdministration.about(group).setHeartbeat(beat);
         check(beat.getMember());
         Join join = beat.getProfile().getJoin();
@@ -92,7 +92,7 @@ public final class GroupMembership {
                     .setInstanceId(beat.getMember().getInstanceId())
                     .setSessionTimeoutMs(HEARTBEAT_SESSION_MS);
         }
-        return calls.ask(call).thenApply(GroupAnswer::getHeartbeat);
+        return calls.ask(call, beat.getLeaves() ? () -> false : isAbandoned).thenApply(GroupAnswer::getHeartbeat);
     }
 
     /** Gives for each member why it was not removed, or {@code REFUSAL_UNSPECIFIED}. */
@@ -133,7 +133,7 @@ public final class GroupMembership {
         GroupListing.Builder listing = GroupListing.newBuilder()
                 .setAfter(found.isEmpty() ? "" : found.getLast().getGroup())
                 .setCount(Pages.MAX_SIZE);
-        return calls.ask(topic, partition, GroupCall.newBuilder().setRosters(listing))
+        return calls.ask(topic, partition, GroupCall.newBuilder().setRosters(listing), () -> false)
                 .thenCompose(answer -> {
                     found.addAll(answer.getRosters().getGroupsList());
                     return answer.getRosters().getGroupsCount() < Pages.MAX_SIZE
@@ -144,7 +144,7 @@ public final class GroupMembership {
 
     /** A coordinator holds a call only briefly, so each round also finds out who coordinates by then. */
     private void persist(GroupCall.Builder call, BooleanSupplier isAbandoned, CompletableFuture<ClassicAnswer> result) {
-        var _ = CompletableFuture.completedFuture(call).thenCompose(calls::ask).whenComplete((answer, failure) -> {
+        var _ = CompletableFuture.completedFuture(call).thenCompose(_ -> calls.ask(call, isAbandoned)).whenComplete((answer, failure) -> {
             if (failure != null) {
                 result.completeExceptionally(failure);
             } else if (!answer.getClassic().getPending()) {

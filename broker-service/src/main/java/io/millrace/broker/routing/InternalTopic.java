@@ -13,6 +13,7 @@ import io.millrace.internal.v1.ForwardResponse;
 import io.millrace.v1.ErrorReason;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes questions to the coordinators that lead an internal topic's partitions. Any thread may call it. */
@@ -49,8 +50,8 @@ final class InternalTopic {
                 : freshness.catchUp().thenApply(_ -> Optional.ofNullable(known()));
     }
 
-    CompletableFuture<ForwardResponse> ask(TopicImage topic, int partition, ForwardRequest question, long timeoutMs) {
-        return errands.ask(new PartitionId(topic.id(), partition), "", question, timeoutMs)
+    CompletableFuture<ForwardResponse> ask(TopicImage topic, int partition, ForwardRequest question, long timeoutMs, BooleanSupplier isAbandoned) {
+        return errands.ask(new PartitionId(topic.id(), partition), "", question, timeoutMs, isAbandoned)
                 .handle((answer, thrown) -> {
                     if (thrown != null) {
                         throw explain(GrpcErrors.fromThrowable(thrown));

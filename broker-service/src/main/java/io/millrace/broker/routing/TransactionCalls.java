@@ -12,6 +12,7 @@ import io.millrace.internal.v1.TransactionCall;
 import io.millrace.v1.Transaction;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 
 /** Takes calls to their names' coordinators, and follows those through changes. Any thread may call it. */
 final class TransactionCalls {
@@ -34,9 +35,13 @@ final class TransactionCalls {
 
     /** Has {@code __transaction_state} created first, if this is the cluster's first name. Never throws. */
     CompletableFuture<TransactionAnswer> ask(TransactionCall.Builder call) {
+        return ask(call, () -> false);
+    }
+
+    CompletableFuture<TransactionAnswer> ask(TransactionCall.Builder call, BooleanSupplier isAbandoned) {
         return CompletableFuture.completedFuture(call)
                 .thenCompose(_ -> state.provided())
-                .thenCompose(topic -> ask(topic, partitionOf(call, topic), call));
+                .thenCompose(topic -> ask(topic, partitionOf(call, topic), call, isAbandoned));
     }
 
     InternalTopic topic() {
@@ -48,7 +53,7 @@ final class TransactionCalls {
         return state.existing().thenCompose(found -> {
             TopicImage topic = found.orElseThrow(
                     () -> TransactionErrors.notFound(call.getTransaction().getName()));
-            return ask(topic, partitionOf(call, topic), call);
+            return ask(topic, partitionOf(call, topic), call, () -> false);
         });
     }
 
@@ -56,7 +61,7 @@ final class TransactionCalls {
         return state.existing()
                 .thenCompose(found -> Errands.all(found.stream()
                         .flatMap(
-                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call)))
+                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call, () -> false)))
                         .toList()));
     }
 
@@ -67,10 +72,10 @@ final class TransactionCalls {
                 : Terms.partitionOf(call.getTransaction().getName(), partitions);
     }
 
-    private CompletableFuture<TransactionAnswer> ask(TopicImage topic, int partition, TransactionCall.Builder call) {
+    private CompletableFuture<TransactionAnswer> ask(TopicImage topic, int partition, TransactionCall.Builder call, BooleanSupplier isAbandoned) {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setTransaction(call.setId(environment.random().nextLong() | 1))
                 .build();
-        return state.ask(topic, partition, question, Errands.PATIENCE_MS).thenApply(ForwardResponse::getTransaction);
+        return state.ask(topic, partition, question, Errands.PATIENCE_MS, isAbandoned).thenApply(ForwardResponse::getTransaction);
     }
 }

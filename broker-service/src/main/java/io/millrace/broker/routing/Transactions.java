@@ -30,14 +30,16 @@ import io.millrace.v1.TransactionDescription;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** The calls about transactions. Each is checked here, and throws or fails with why it is refused. */
 public final class Transactions {
+    public static final long MIN_TIMEOUT_MS = 100;
+
     private static final long DEFAULT_TIMEOUT_MS = 60_000;
-    private static final long MIN_TIMEOUT_MS = 100;
     private static final long MAX_TIMEOUT_MS = 900_000;
 
     private final RandomGenerator random;
@@ -57,6 +59,12 @@ public final class Transactions {
 
     /** Starts an instance. {@code resumed} is what the caller was until now, if it only wants a new epoch. */
     public CompletableFuture<Transaction> start(InitTransactionsRequest request, @Nullable Transaction resumed) {
+        return start(request, resumed, () -> false);
+    }
+
+    /** Is not tried again once {@code isAbandoned}, since it could then fence the caller's successor. */
+    public CompletableFuture<Transaction> start(
+            InitTransactionsRequest request, @Nullable Transaction resumed, BooleanSupplier isAbandoned) {
         return advised(TransactionAction.GIVE_UP, () -> {
             long timeoutMs = request.hasTimeoutMs() ? request.getTimeoutMs() : DEFAULT_TIMEOUT_MS;
             if (timeoutMs < MIN_TIMEOUT_MS || timeoutMs > MAX_TIMEOUT_MS) {
@@ -69,7 +77,7 @@ public final class Transactions {
             return calls.ask(call.setStart(InstanceStart.newBuilder()
                             .setTimeoutMs(timeoutMs)
                             .setInstance(request.getInstance() != 0 ? request.getInstance() : random.nextLong() | 1)
-                            .setResumes(resumed != null)))
+                            .setResumes(resumed != null)), isAbandoned)
                     .thenApply(TransactionAnswer::getNext);
         });
     }

@@ -155,6 +155,18 @@ class ClassicGroupTest extends KafkaGroupScenario {
     }
 
     @Timings
+    void theJoinOfAProcessThatHasDiedIsNotCarriedToTheNextCoordinator(long seed) {
+        start(seed, 2);
+        int generation = form(POD);
+        isolate(coordinator());
+
+        dead.add(POD_AGAIN);
+        assertRefused(ErrorReason.ERROR_REASON_COORDINATOR_UNAVAILABLE, () -> cluster.await(join(POD_AGAIN)));
+
+        beat(6_000, generation, POD);
+    }
+
+    @Timings
     void commitsCountOnlyInTheirGeneration(long seed) {
         start(seed, 2);
         int first = form(ANN);

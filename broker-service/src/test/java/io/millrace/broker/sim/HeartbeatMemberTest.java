@@ -39,7 +39,7 @@ class HeartbeatMemberTest extends KafkaGroupScenario {
         }
 
         CompletableFuture<HeartbeatAnswer> send(MemberHeartbeat.Builder beat) {
-            return ask(groups -> groups.heartbeat("g", beat.build()));
+            return ask(groups -> groups.heartbeat("g", beat.build(), () -> false));
         }
 
         List<Integer> beat() {
@@ -108,6 +108,22 @@ class HeartbeatMemberTest extends KafkaGroupScenario {
         assertThat(ann.beat()).hasSize(1);
 
         assertThat(cy.beat()).hasSize(1).doesNotContainAnyElementsOf(ann.told);
+    }
+
+    @Timings
+    void norDoesOneThatTheOwnersOwnHeartbeatRevokes(long seed) {
+        start(seed, 2);
+        Beater ann = new Beater("ann", "");
+        Beater bob = new Beater("bob", "");
+        ann.beat();
+        bob.beat();
+        ann.beat();
+        ann.report();
+        bob.hear(bob.next().setLeaves(true));
+
+        ann.hear(ann.next().setSetsTopics(true));
+
+        assertThat(new Beater("cy", "").beat()).hasSize(1);
     }
 
     @Timings

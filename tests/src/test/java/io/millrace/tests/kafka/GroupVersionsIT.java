@@ -179,7 +179,7 @@ class GroupVersionsIT {
         assertThat(errorsOf(end.setCommitted(false))).containsExactly(Errors.INVALID_TXN_STATE);
         Eventually.holds(() -> assertThat(offset()).isEqualTo(9));
 
-        assertThat(errorsOf(init)).isEmpty();
+        assertThat(errorsOf(init.setTransactionTimeoutMs(1))).isEmpty();
         assertThat(errorsOf(add)).containsExactly(level < 2 ? Errors.INVALID_PRODUCER_EPOCH : Errors.PRODUCER_FENCED);
         assertThat(errorsOf(commit)).containsExactly(Errors.INVALID_PRODUCER_EPOCH);
         assertThat(errorsOf(end.setProducerId(producer.producerId() + 1)))

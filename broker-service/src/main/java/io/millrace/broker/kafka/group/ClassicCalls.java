@@ -20,7 +20,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.HeartbeatResponseData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
@@ -72,12 +71,13 @@ final class ClassicCalls {
         ClassicSync.Builder sync = ClassicSync.newBuilder();
         Optional.ofNullable(request.protocolType()).ifPresent(sync::setProtocolType);
         Optional.ofNullable(request.protocolName()).ifPresent(sync::setProtocol);
+        ConsumerBytes consumers = new ConsumerBytes();
         request.assignments()
                 .forEach(given -> sync.putAssignments(
                         given.memberId(),
                         ClassicAssignment.newBuilder()
                                 .setContent(ByteString.copyFrom(given.assignment()))
-                                .addAllPartitions(ConsumerBytes.partitionsIn(given.assignment()))
+                                .addAllPartitions(consumers.partitionsIn(given.assignment()))
                                 .build()));
         ClassicCall.Builder call = ClassicCall.newBuilder()
                 .setMember(MemberNames.of(request.memberId(), request.groupInstanceId()))
@@ -137,11 +137,7 @@ final class ClassicCalls {
 
     /** Waiting keeps a member's session alive, so it ends with the connection. */
     private CompletableFuture<ClassicAnswer> await(String group, ClassicCall.Builder call, Caller caller) {
-        AtomicBoolean closed = new AtomicBoolean();
-        Runnable listener = () -> closed.set(true);
-        caller.client().onClose(listener);
-        return Outcomes.attempt(() -> membership.classic(group, call.build(), closed::get))
-                .whenComplete((_, _) -> caller.client().removeOnClose(listener));
+        return Outcomes.watching(caller, isClosed -> membership.classic(group, call.build(), isClosed));
     }
 
     private ClassicMember memberOf(JoinGroupRequestData request, Caller caller) {
@@ -153,11 +149,12 @@ final class ClassicCalls {
                 .setSessionTimeoutMs(request.sessionTimeoutMs())
                 .setRebalanceTimeoutMs(
                         request.rebalanceTimeoutMs() < 0 ? request.sessionTimeoutMs() : request.rebalanceTimeoutMs());
+        ConsumerBytes consumers = new ConsumerBytes();
         Set<String> topics = new TreeSet<>();
         for (JoinGroupRequestData.JoinGroupRequestProtocol protocol : request.protocols()) {
             member.addOffersBuilder().setName(protocol.name()).setMetadata(ByteString.copyFrom(protocol.metadata()));
             if (request.protocolType().equals(GroupViews.CONSUMER)) {
-                topics.addAll(ConsumerBytes.topicsIn(protocol.metadata()));
+                topics.addAll(consumers.topicsIn(protocol.metadata()));
             }
         }
         return member.addAllTopics(topics).build();

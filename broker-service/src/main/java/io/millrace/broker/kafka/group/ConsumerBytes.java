@@ -14,13 +14,16 @@ import java.util.function.Function;
  * an assignment begins alike. Bytes that are neither say nothing, and are passed on all the same.
  */
 final class ConsumerBytes {
-    private ConsumerBytes() {}
+    /** In one request. An element takes many times more heap than bytes, so the rest is left unread. */
+    private static final int MAX_ELEMENTS = 300_000;
 
-    static List<String> topicsIn(byte[] subscription) {
+    private int elementsLeft = MAX_ELEMENTS;
+
+    List<String> topicsIn(byte[] subscription) {
         return read(subscription, ConsumerBytes::text);
     }
 
-    static List<NamedPartitions> partitionsIn(byte[] assignment) {
+    List<NamedPartitions> partitionsIn(byte[] assignment) {
         return read(
                 assignment,
                 bytes -> NamedPartitions.newBuilder()
@@ -29,7 +32,7 @@ final class ConsumerBytes {
                         .build());
     }
 
-    private static <T> List<T> read(byte[] message, Function<ByteBuffer, T> element) {
+    private <T> List<T> read(byte[] message, Function<ByteBuffer, T> element) {
         try {
             ByteBuffer bytes = ByteBuffer.wrap(message);
             return bytes.getShort() < 0 ? List.of() : array(bytes, element);
@@ -38,9 +41,12 @@ final class ConsumerBytes {
         }
     }
 
-    private static <T> List<T> array(ByteBuffer bytes, Function<ByteBuffer, T> element) {
+    private <T> List<T> array(ByteBuffer bytes, Function<ByteBuffer, T> element) {
         List<T> elements = new ArrayList<>();
         for (int left = bytes.getInt(); left > 0; left--) {
+            if (elementsLeft-- <= 0) {
+                throw new BufferUnderflowException();
+            }
             elements.add(element.apply(bytes));
         }
         return elements;

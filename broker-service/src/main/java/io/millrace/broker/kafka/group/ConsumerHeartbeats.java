@@ -39,8 +39,9 @@ final class ConsumerHeartbeats {
         return Outcomes.of(
                 () -> {
                     check(request, id);
-                    return membership
-                            .heartbeat(request.groupId(), beatOf(request, id, caller))
+                    return Outcomes.watching(
+                                    caller,
+                                    isClosed -> membership.heartbeat(request.groupId(), beatOf(request, id, caller), isClosed))
                             .thenApply(answer -> responseOf(request, answer).setMemberId(id));
                 },
                 failure -> new ConsumerGroupHeartbeatResponseData()

@@ -87,10 +87,15 @@ public final class OffsetCommits {
             OffsetCommitRequestData request, Collection<CommittedOffset> offsets, Caller caller) {
         MemberName member = MemberNames.of(request.memberId(), request.groupInstanceId());
         return Outcomes.of(
-                        () -> backing.core()
-                                .groupCalls()
-                                .ask(GroupMembership.commit(
-                                        request.groupId(), member, request.generationIdOrMemberEpoch(), offsets))
+                        () -> Outcomes.watching(caller, isClosed -> backing.core()
+                                        .groupCalls()
+                                        .ask(
+                                                GroupMembership.commit(
+                                                        request.groupId(),
+                                                        member,
+                                                        request.generationIdOrMemberEpoch(),
+                                                        offsets),
+                                                isClosed))
                                 .thenApply(_ -> Errors.NONE),
                         OffsetCommits::errorOf)
                 .thenApply(error -> error == Errors.GROUP_ID_NOT_FOUND && caller.version() < KNOWS_MISSING_GROUPS
@@ -122,8 +127,13 @@ public final class OffsetCommits {
         }
         return (valid.isEmpty() ? CompletableFuture.completedFuture(Errors.NONE) : store.apply(valid.values()))
                 .thenApply(error -> problems.stream()
-                        .map(problem -> problem == Errors.NONE ? error : problem)
+                        .map(problem -> problem == Errors.NONE ? byName(error) : problem)
                         .iterator());
+    }
+
+    /** The coordinator has the name under another id. Every version tries again after this code. */
+    private static Errors byName(Errors error) {
+        return error == Errors.UNKNOWN_TOPIC_ID ? Errors.UNKNOWN_TOPIC_OR_PARTITION : error;
     }
 
     private static Errors problemWith(Wanted wanted, KnownTopics topics) {

@@ -43,6 +43,17 @@ final class OffsetFetches {
 
     /** A group's offsets by topic name and partition, and the partitions whose offsets may yet change. */
     private record Found(SortedMap<String, SortedMap<Integer, CommittedOffset>> offsets, Set<PendingPartition> unstable) {
+        /** Where this broker and the coordinator differ, one is behind, and an offset may be a deleted namesake's. */
+        Found requireSameAs(KnownTopics topics) {
+            offsets.forEach((name, its) -> {
+                TopicImage topic = topics.find(name, Uuid.ZERO_UUID);
+                if (topic != null && !topic.id().equals(its.firstEntry().getValue().getTopicId())) {
+                    throw Errors.COORDINATOR_LOAD_IN_PROGRESS.exception();
+                }
+            });
+            return this;
+        }
+
         OffsetFetchResponsePartitions answer(String topic, int index) {
             if (unstable.contains(PendingPartition.newBuilder()
                     .setTopic(topic)
@@ -113,6 +124,7 @@ final class OffsetFetches {
             request.addAllTopics(names);
         }
         return pages(request, stable, new Found(new TreeMap<>(), new HashSet<>()))
+                .thenApply(found -> found.requireSameAs(topics))
                 .thenApply(found -> new OffsetFetchResponseGroup()
                         .setTopics(
                                 group.topics() == null

@@ -3,12 +3,15 @@ package io.millrace.broker.kafka.group;
 import io.grpc.Status;
 import io.millrace.api.MillraceException;
 import io.millrace.broker.group.Refusals;
+import io.millrace.broker.kafka.protocol.Caller;
 import io.millrace.broker.kafka.protocol.KafkaErrors;
 import io.millrace.internal.v1.Refusal;
 import io.millrace.v1.ErrorReason;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.common.protocol.Errors;
@@ -28,6 +31,15 @@ public final class Outcomes {
     /** Makes a failed future of what {@code work} throws. */
     public static <T> CompletableFuture<T> attempt(Supplier<CompletableFuture<T>> work) {
         return CompletableFuture.completedFuture(work).thenCompose(Supplier::get);
+    }
+
+    /** Gives {@code work} a way to tell whether the caller's connection has closed. */
+    public static <T> CompletableFuture<T> watching(Caller caller, Function<BooleanSupplier, CompletableFuture<T>> work) {
+        AtomicBoolean closed = new AtomicBoolean();
+        Runnable listener = () -> closed.set(true);
+        caller.client().onClose(listener);
+        return attempt(() -> work.apply(closed::get))
+                .whenComplete((_, _) -> caller.client().removeOnClose(listener));
     }
 
     /** Asks a few at a time, so that one request cannot fill the coordinators' queues. */

@@ -52,15 +52,17 @@ final class ProducerCalls {
                             .thenApply(id -> new InitProducerIdResponseData().setProducerId(id)),
                     _ -> notStarted(Errors.COORDINATOR_LOAD_IN_PROGRESS));
         }
+        // Older admin clients fence a producer by starting it with a timeout of 1 ms.
+        int timeoutMs = request.transactionTimeoutMs();
         InitTransactionsRequest start = InitTransactionsRequest.newBuilder()
                 .setName(name)
-                .setTimeoutMs(request.transactionTimeoutMs())
+                .setTimeoutMs(timeoutMs > 0 ? Math.max(timeoutMs, Transactions.MIN_TIMEOUT_MS) : timeoutMs)
                 .build();
         Transaction resumed = request.producerId() < 0
                 ? null
                 : TransactionOutcomes.transaction(name, request.producerId(), request.producerEpoch());
         return Outcomes.of(
-                () -> transactions.start(start, resumed).thenApply(next -> new InitProducerIdResponseData()
+                () -> Outcomes.watching(caller, isClosed -> transactions.start(start, resumed, isClosed)).thenApply(next -> new InitProducerIdResponseData()
                         .setProducerId(next.getProducerId())
                         .setProducerEpoch((short) next.getProducerEpoch())),
                 failure -> notStarted(

@@ -183,6 +183,10 @@ public final class GroupConsumer implements AutoCloseable {
         }
     }
 
+    boolean isClosed() {
+        return closed;
+    }
+
     /** Makes the records that are not done come again. */
     void rewind() {
         feed.rewindAtNextStep();

@@ -130,7 +130,9 @@ final class GroupFeed {
         if (policy == OnOutOfRange.ON_OUT_OF_RANGE_FAIL) {
             throw cause;
         }
-        String end = policy == OnOutOfRange.ON_OUT_OF_RANGE_LATEST ? "high_watermark" : "log_start_offset";
+        // The high watermark can lie inside an open transaction.
+        String latest = fetcher.readsCommitted() ? "last_stable_offset" : "high_watermark";
+        String end = policy == OnOutOfRange.ON_OUT_OF_RANGE_LATEST ? latest : "log_start_offset";
         boolean diverged = cause.reason() == ErrorReason.ERROR_REASON_LOG_DIVERGED;
         long from = claim.reading.offset;
         long to = GroupFetcher.number(cause, diverged ? "diverged_at" : end);

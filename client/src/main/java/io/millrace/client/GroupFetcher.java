@@ -3,6 +3,7 @@ package io.millrace.client;
 import io.millrace.api.MillraceException;
 import io.millrace.v1.AssignedPartition;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.Isolation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -129,6 +130,10 @@ final class GroupFetcher {
             at = Math.min(at, topic.prefetcher.nextTimerAt());
         }
         return at;
+    }
+
+    boolean readsCommitted() {
+        return options.isolation != Isolation.ISOLATION_READ_UNCOMMITTED;
     }
 
     static long number(MillraceException failure, String key) {

@@ -2,23 +2,47 @@ package io.millrace.client;
 
 import io.millrace.api.MillraceException;
 import io.millrace.api.TransactionAction;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** Ends one transaction after another, and rides out the failures that pass. */
 final class TransactionLoop {
     private static final long NEVER = Long.MAX_VALUE;
 
+    /** After this long without records, the next failure is a new one. */
+    private static final long IDLE_NANOS = 5 * Nanos.SECOND;
+
     private final TransactionalProducer producer;
     private final long patienceNanos;
     private final Backoff backoff = new Backoff();
     private long failingSince = NEVER;
+    private long busyAt;
 
     TransactionLoop(TransactionalProducer producer, long patienceNanos) {
         this.producer = producer;
         this.patienceNanos = patienceNanos;
     }
 
+    /** Makes one poll's records a transaction, and returns whether to go on. */
+    boolean take(GroupConsumer consumer, List<ConsumerRecord> records, Consumer<? super ConsumerRecord> handler) {
+        if (producer.isClosed()) {
+            consumer.rewind();
+            return false;
+        }
+        if (!records.isEmpty()) {
+            transact(() -> {
+                producer.addConsumed(consumer, records);
+                records.forEach(handler);
+            });
+            busyAt = Nanos.now();
+        } else if (Nanos.now() - busyAt >= Math.min(IDLE_NANOS, patienceNanos)) {
+            failingSince = NEVER;
+        }
+        return true;
+    }
+
     /** Commits the work, or aborts it. It throws unless doing the work again may help. */
-    void transact(Runnable work) {
+    private void transact(Runnable work) {
         try {
             work.run();
             commit();
@@ -32,7 +56,7 @@ final class TransactionLoop {
             throw e;
         } catch (RuntimeException | Error e) {
             try {
-                producer.abort();
+                producer.abortCurrent();
             } catch (MillraceException alsoFailed) {
                 e.addSuppressed(alsoFailed);
             }
@@ -43,7 +67,7 @@ final class TransactionLoop {
     private void commit() {
         while (true) {
             try {
-                producer.commit();
+                producer.commitCurrent();
                 return;
             } catch (UnknownOutcomeException e) {
                 if (!e.isResolvable() || !pause()) {
@@ -66,7 +90,7 @@ final class TransactionLoop {
     private void abort() {
         while (!producer.isClosed()) {
             try {
-                producer.abort();
+                producer.abortCurrent();
                 return;
             } catch (TransactionException e) {
                 if (e.action() != TransactionAction.RETRY || !pause()) {

@@ -19,6 +19,7 @@ import io.millrace.v1.Transaction;
 import io.millrace.v1.TransactionServiceGrpc;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -43,6 +44,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It is thread-safe, and its calls take turns. The callbacks of its futures cannot call it.
  */
 public final class TransactionalProducer implements AutoCloseable {
+    private static final long POLL_NANOS = 200 * Nanos.MILLISECOND;
     private static final SecureRandom INSTANCES = new SecureRandom();
     private static final long CLOSING_NANOS = 5 * Nanos.SECOND;
 
@@ -50,7 +52,7 @@ public final class TransactionalProducer implements AutoCloseable {
     private final long deliveryTimeoutNanos;
     private final Producer producer;
     private final Consumer<TransactionalProducer> onClosed;
-    private final ReentrantLock turn = new ReentrantLock();
+    private final ReentrantLock turn = new ReentrantLock(true);
     private final TransactionOffsets offsets = new TransactionOffsets();
     private OpenTransaction current;
 
@@ -59,6 +61,9 @@ public final class TransactionalProducer implements AutoCloseable {
 
     /** Its commit was asked for, and the answer is missing. */
     private boolean inDoubt;
+
+    /** {@link #run} alone ends transactions, since it has added the offsets of records that are still to be handled. */
+    private boolean running;
 
     private @Nullable MillraceException endedBy;
     private volatile boolean closed;
@@ -94,7 +99,8 @@ public final class TransactionalProducer implements AutoCloseable {
      * transaction, in which {@code handler} gets each record and {@link #send sends} what follows from it.
      *
      * <p>After a passing failure it aborts, and the same records come again, so whatever else the handler does can
-     * happen twice. What the handler throws aborts too, and comes out of this call.
+     * happen twice. What the handler throws aborts too, and comes out of this call. Meanwhile {@link #poll},
+     * {@link #commit} and {@link #abort} are refused.
      *
      * @throws TransactionException if another instance has taken the name, if a record is refused for good, or if
      *     transactions have kept failing for the delivery timeout
@@ -102,24 +108,17 @@ public final class TransactionalProducer implements AutoCloseable {
      * @throws MillraceException as {@link GroupConsumer#poll} does
      */
     public void run(GroupConsumer consumer, Consumer<? super ConsumerRecord> handler) {
-        TransactionLoop loop = new TransactionLoop(this, deliveryTimeoutNanos);
-        inTurn(this::checkUsable);
-        consumer.serve(Duration.ofMillis(200), records -> {
-            if (isClosed()) {
-                consumer.rewind();
-                return false;
-            }
-            if (!records.isEmpty()) {
-                loop.transact(() -> {
-                    inTurn(() -> {
-                        offsets.add(consumer, records);
-                        checkUsable();
-                    });
-                    records.forEach(handler);
-                });
-            }
-            return true;
+        inTurn(() -> {
+            refuseWhileRunning();
+            checkUsable();
+            running = true;
         });
+        try {
+            TransactionLoop loop = new TransactionLoop(this, deliveryTimeoutNanos);
+            consumer.serve(Duration.ofNanos(POLL_NANOS), records -> loop.take(consumer, records, handler));
+        } finally {
+            inTurn(() -> running = false);
+        }
     }
 
     /**
@@ -129,15 +128,18 @@ public final class TransactionalProducer implements AutoCloseable {
      * @throws MillraceException as {@link GroupConsumer#poll} and {@link #send} do
      */
     public List<ConsumerRecord> poll(GroupConsumer consumer, Duration timeout) {
-        takeTurn();
-        try {
-            checkUsable();
-            List<ConsumerRecord> records = consumer.poll(timeout);
-            offsets.add(consumer, records);
-            return records;
-        } finally {
-            turn.unlock();
-        }
+        long deadline = Nanos.now() + Nanos.of(timeout);
+        List<ConsumerRecord> records = new ArrayList<>();
+        // In slices, so that closing does not wait for a long poll.
+        do {
+            inTurn(() -> {
+                refuseWhileRunning();
+                checkUsable();
+                records.addAll(consumer.poll(Duration.ofNanos(Math.min(POLL_NANOS, deadline - Nanos.now()))));
+                offsets.add(consumer, records);
+            });
+        } while (records.isEmpty() && Nanos.now() < deadline && !consumer.isClosed());
+        return records;
     }
 
     /**
@@ -184,6 +186,13 @@ public final class TransactionalProducer implements AutoCloseable {
      */
     public void commit() {
         inTurn(() -> {
+            refuseWhileRunning();
+            commitCurrent();
+        });
+    }
+
+    void commitCurrent() {
+        inTurn(() -> {
             if (!inDoubt || endedBy != null || closed) {
                 checkUsable();
                 writeAll();
@@ -202,6 +211,13 @@ public final class TransactionalProducer implements AutoCloseable {
      * @throws UnknownOutcomeException while a commit is in doubt
      */
     public void abort() {
+        inTurn(() -> {
+            refuseWhileRunning();
+            abortCurrent();
+        });
+    }
+
+    void abortCurrent() {
         inTurn(() -> {
             checkDecided();
             current.fail(Failures.of(Status.Code.ABORTED, "the transaction is being aborted"));
@@ -246,6 +262,21 @@ public final class TransactionalProducer implements AutoCloseable {
 
     boolean isClosed() {
         return closed;
+    }
+
+    void addConsumed(GroupConsumer consumer, List<ConsumerRecord> records) {
+        inTurn(() -> {
+            offsets.add(consumer, records);
+            checkUsable();
+        });
+    }
+
+    private void refuseWhileRunning() {
+        if (running) {
+            throw Failures.of(
+                    Status.Code.FAILED_PRECONDITION,
+                    "run polls, commits and aborts by itself; to abort, throw from its handler");
+        }
     }
 
     private void abortQuietly() {

@@ -12,6 +12,7 @@ import io.millrace.batch.Compression;
 import io.millrace.client.CommitException.Outcome;
 import io.millrace.v1.AssignedPartition;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.OnOutOfRange;
 import io.millrace.v1.Skip;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -232,6 +233,19 @@ class GroupConsumerTest {
         consumer.close();
         assertThat(group.offset(0)).isEqualTo(2);
         assertThat(events).contains("from 6 to 2");
+    }
+
+    @Test
+    void aJumpToTheLatestOffsetStopsBeforeAnOpenTransaction() {
+        append(0, 6);
+        broker.refuseFetch = cursor -> cursor.getPartition() == 0 && cursor.getOffset() == 0
+                ? new MillraceException(ErrorReason.ERROR_REASON_OFFSET_OUT_OF_RANGE, "deleted")
+                        .with("last_stable_offset", 4)
+                        .with("high_watermark", 5)
+                : null;
+        options.onOutOfRange(OnOutOfRange.ON_OUT_OF_RANGE_LATEST);
+
+        assertThat(offsets(join().poll(ENDLESS))).containsExactly(4L, 5L);
     }
 
     @Test

@@ -281,6 +281,49 @@ class TransactionalProducerTest {
     }
 
     @Test
+    void aHandlerCannotEndTheTransactionThatHoldsItsPoll() {
+        appendInputs(2);
+        GroupConsumer consumer = client.consumer("g", TOPIC);
+
+        producer.run(consumer, record -> {
+            assertThatThrownBy(producer::commit).hasMessageContaining("by itself");
+            assertThatThrownBy(producer::abort).hasMessageContaining("by itself");
+            consumer.close();
+        });
+
+        assertThat(coordinator.outcomes).isEqualTo(Map.of(0, true));
+    }
+
+    @Test
+    void aRunGivesUpOnFailuresThatLastButNotOnOneAfterAnIdleSpell() {
+        appendInputs(1);
+        GroupConsumer consumer = client.consumer("g", TOPIC);
+        TransactionLoop impatient = new TransactionLoop(producer, 1);
+        coordinator.commitFailure = timedOut;
+
+        impatient.take(consumer, consumer.poll(ENDLESS), record -> {});
+        List<ConsumerRecord> again = consumer.poll(ENDLESS);
+        impatient.take(consumer, List.of(), record -> {});
+        impatient.take(consumer, again, record -> {});
+
+        assertThat(actionOf(() -> impatient.take(consumer, consumer.poll(ENDLESS), record -> {})))
+                .isEqualTo(TransactionAction.ABORT);
+        assertThat(coordinator.outcomes).hasSize(3);
+    }
+
+    @Test
+    void closingEndsALongPoll() {
+        GroupConsumer consumer = client.consumer("g", TOPIC);
+        CompletableFuture<Void> poll =
+                CompletableFuture.runAsync(() -> producer.poll(consumer, ENDLESS), task -> new Thread(task).start());
+        await().until(() -> !broker.fetches.isEmpty());
+
+        producer.close();
+
+        assertThatThrownBy(poll::join).hasMessageContaining("the producer is closed");
+    }
+
+    @Test
     void closingAbortsWhatIsOpen() {
         producer.send(output(1));
 

@@ -33,6 +33,7 @@ public final class Flush {
      * @param namesUnsynced whether one of them was created since the directory was last synced
      * @param unsyncedIndexes the index files that the checkpoint counts on
      * @param swap what the checkpoint commits; the start then stays, so that nothing can fail after it
+     * @param startIfFull takes the place of {@code newStart} if the checkpoint finds no room
      */
     record Plan(
             Path directory,
@@ -46,7 +47,8 @@ public final class Flush {
             List<Long> supersededCheckpoints,
             @Nullable SegmentSwap swap,
             LogStart oldStart,
-            LogStart newStart) {}
+            LogStart newStart,
+            LogStart startIfFull) {}
 
     Flush(Disk disk, Plan plan) {
         this.disk = disk;
@@ -66,6 +68,10 @@ public final class Flush {
         return plan.checkpoint() != null && !checkpointed;
     }
 
+    LogStart reachedStart() {
+        return missedCheckpoint() ? plan.startIfFull() : plan.newStart();
+    }
+
     /** Whether a flush that threw {@code failure} may be followed by another. */
     public static boolean mayRetryAfter(IOException failure) {
         return !(failure instanceof SyncFailedException
@@ -78,7 +84,7 @@ public final class Flush {
             plan.expired().forEach(this::delete);
             syncSegments();
             writeCheckpoint();
-            moveStart(disk, plan.directory(), plan.oldStart(), plan.newStart());
+            moveStart(disk, plan.directory(), plan.oldStart(), reachedStart());
         });
     }
 

@@ -105,8 +105,20 @@ final class Flushes {
                         swap == null ? supersededCheckpoints(committedOffset) : checkpointFiles,
                         swap,
                         contents.start(),
-                        contents.start().orLater(newStart)));
+                        contents.start().orLater(newStart),
+                        deletes ? contents.start().orLater(coveredPartOf(newStart)) : contents.start().orLater(newStart)));
         return underWay;
+    }
+
+    /** Records that stay in the partition leave the volume only once a checkpoint remembers their producers. */
+    private LogStart coveredPartOf(LogStart wanted) {
+        long local = wanted.earliest();
+        for (Segment segment : contents.segments()) {
+            if (segment.nextOffset() <= Math.min(wanted.local(), checkpointOffset)) {
+                local = Math.max(local, segment.nextOffset());
+            }
+        }
+        return new LogStart(wanted.earliest(), local);
     }
 
     /** While the log's end may yet be truncated, the newest checkpoint below that stays, to recover from afterwards. */
@@ -142,8 +154,8 @@ final class Flushes {
                 expired.addAll(swap.replaced().subList(1, swap.replaced().size()));
             }
         }
-        if (contents.start().isBehind(plan.newStart())) {
-            expired.addAll(contents.startAt(plan.newStart()));
+        if (contents.start().isBehind(flush.reachedStart())) {
+            expired.addAll(contents.startAt(flush.reachedStart()));
         }
         end();
     }

@@ -37,6 +37,7 @@ final class Flusher {
     private LogStart wantedStart = LogStart.at(0);
     private long checkpointDueMs = NEVER;
     private long retryAtMs = Long.MIN_VALUE;
+    private long evictAtMs = Long.MIN_VALUE;
     private long startedMs;
     private boolean running;
     private boolean ended;
@@ -130,10 +131,15 @@ final class Flusher {
                 && (checkpoint
                         || waiting != null
                         || wantedOffset > log.flushedOffset()
-                        || log.start().isBehind(wantedStart)
+                        || log.start().isBehind(dueStart())
                         || log.hasExpiredSegments())) {
             start(checkpoint);
         }
+    }
+
+    /** An eviction that waits for a checkpoint is tried again with that. */
+    private LogStart dueStart() {
+        return storage.clock().steadyMs() < evictAtMs ? LogStart.at(wantedStart.earliest()) : wantedStart;
     }
 
     private @Nullable Installation takeWaiting() {
@@ -155,9 +161,9 @@ final class Flusher {
             checkpointDueMs = NEVER;
         }
         // Retention goes first, as it may make the room that a swap needs.
-        Installation installation = ended || log.start().isBehind(wantedStart) ? null : takeWaiting();
+        Installation installation = ended || log.start().isBehind(dueStart()) ? null : takeWaiting();
         Flush flush =
-                installation == null ? log.beginFlush(checkpoint, wantedStart) : log.beginFlush(installation.swap());
+                installation == null ? log.beginFlush(checkpoint, dueStart()) : log.beginFlush(installation.swap());
         loop.offload(
                 storage.flushWorkers(),
                 flush::run,
@@ -167,6 +173,7 @@ final class Flusher {
                     if (flush.missedCheckpoint()) {
                         // Soon: retention may be deleting what the producers' state would be rebuilt from.
                         checkpointDueMs = storage.clock().steadyMs() + RETRY_MS;
+                        evictAtMs = checkpointDueMs;
                     }
                     progressed.run();
                     running = false;

@@ -258,7 +258,6 @@ final class Faults {
     }
 
     private void fill(SimulatedDisk disk) {
-        cluster.hadAFullDisk = true;
         disk.leaveFree(world.oneIn(2) ? world.delay(300) : RunningBroker.RESERVE_BYTES + world.delay(500));
         later(disk::addAmpleSpace);
     }

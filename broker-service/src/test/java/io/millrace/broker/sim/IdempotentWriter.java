@@ -143,8 +143,7 @@ final class IdempotentWriter implements Client {
         world.after(world.delay(Math.min(10L << Math.min(failures++, 10), 2_000)), () -> {
             backingOff = false;
             // A replica that was copied after this producer's records were removed has never heard of it.
-            // Nor has one whose checkpoint found no room, if those records are in the store only.
-            boolean mayBeForgotten = partition.removedBelow() > 0 || (partition.mayBeTiered() && cluster.hadAFullDisk);
+            boolean mayBeForgotten = partition.removedBelow() > 0;
             if (outOfOrder >= MAX_OUT_OF_ORDER && mayBeForgotten) {
                 startAfresh();
             }

@@ -3,15 +3,22 @@ package io.millrace.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.api.CoordinatedIds;
 import io.millrace.api.MillraceException;
+import io.millrace.batch.RecordBatch;
+import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.v1.DescribeProducerResponse;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Position;
 import io.millrace.v1.ProduceRequest;
 import io.millrace.v1.Retention;
+import io.millrace.v1.TopicSpec;
 import io.millrace.v1.TransactionState;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -130,5 +137,31 @@ class NamedProducerTest extends TransactionScenario {
 
     private DescribeProducerResponse describeProducer() {
         return ask(broker -> broker.core.produceRequests().describeProducer(NAME));
+    }
+
+    @Test
+    void aDiskTooFullForACheckpointKeepsTheRecordsThatARepetitionIsKnownBy() {
+        TopicSpec.Builder spec = TieredScenario.tiered().setReplicas(1).setMinInSyncReplicas(1);
+        spec.getTieringBuilder().getLocalRetentionBuilder().setBytes(1_000_000);
+        start(1, spec);
+        RecordBatch batch = Values.batchOf(List.of("once")).build(CoordinatedIds.named(1, 0), (short) 0, 0);
+        Supplier<WriteOutcome> repeat = () -> {
+            CompletableFuture<WriteOutcome> outcome = new CompletableFuture<>();
+            a.running().append(partition, RecordBatch.of(ByteBuffer.allocate(batch.sizeInBytes()).put(batch.buffer()).flip()), outcome::complete);
+            return cluster.await(outcome);
+        };
+        repeat.get();
+        write(IntStream.range(0, 40).mapToObj(i -> "later" + i).toArray(String[]::new));
+        world.advance(3_000);
+
+        a.disk().leaveFree(0);
+        world.advance(5_000);
+        a.kill();
+        a.disk().addAmpleSpace();
+        cluster.start();
+        converge();
+
+        assertThat(repeat.get())
+                .isInstanceOfSatisfying(WriteOutcome.Written.class, again -> assertThat(again.position().baseOffset()).isZero());
     }
 }

@@ -117,10 +117,6 @@ final class PartitionHistory {
     }
 
     /** The latest start that any replica has had. */
-    boolean mayBeTiered() {
-        return spec.hasTiering();
-    }
-
     long removedBelow() {
         return removedBelow;
     }

@@ -21,7 +21,6 @@ final class SimulatedCluster {
     final ClusterHistory history;
     final Controllers controllers;
     final SimulatedStore store;
-    boolean hadAFullDisk;
     final StoreChecks storeChecks = new StoreChecks(this);
     final List<BrokerHost> brokers = new ArrayList<>();
 

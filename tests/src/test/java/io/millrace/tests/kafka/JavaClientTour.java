@@ -95,7 +95,7 @@ public final class JavaClientTour implements BiFunction<String, Map<String, Stri
                 var member = member()) {
             producer.initTransactions();
             producer.beginTransaction();
-            producer.send(new ProducerRecord<>(topic, 0, null, "input"));
+            producer.send(new ProducerRecord<>(topic, 0, null, "input")).get();
             producer.commitTransaction();
             pollUntil(member, values -> !values.isEmpty());
             for (String fate : List.of("aborted", "committed")) {

@@ -54,7 +54,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     private final Frames frames = new Frames();
     private final Deque<Exchange> unanswered = new ArrayDeque<>();
     private final Set<Runnable> closeListeners = new LinkedHashSet<>();
-    private final Runnable onRoom = () -> execute(this::admitWaiting);
+    private final Runnable onRoom = this::admitWaiting;
     private @Nullable Future<?> checks;
     private volatile String software = "";
     private boolean waitsForRoom;
@@ -201,9 +201,11 @@ final class Connection extends ChannelInboundHandlerAdapter implements Client {
     }
 
     private void admitWaiting() {
-        waitsForRoom = false;
-        hasTurn = true;
-        advance();
+        execute(() -> {
+            waitsForRoom = false;
+            hasTurn = true;
+            advance();
+        });
     }
 
     private void sendAnswers() {

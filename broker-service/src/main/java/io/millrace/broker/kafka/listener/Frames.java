@@ -94,7 +94,7 @@ final class Frames {
     private void fill(ByteBuffer target) {
         for (ByteBuf bytes; target.hasRemaining() && (bytes = arrived.peek()) != null; ) {
             int length = Math.min(target.remaining(), bytes.readableBytes());
-            bytes.readBytes(target.array(), target.position(), length);
+            bytes.readBytes(target.array(), target.arrayOffset() + target.position(), length);
             target.position(target.position() + length);
             if (!bytes.isReadable()) {
                 arrived.remove().release();

@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka.listener;
 
+import java.util.concurrent.CompletableFuture;
 import io.millrace.base.MemoryBudget;
 import io.millrace.broker.kafka.protocol.ReplySpace;
 import io.netty.buffer.ByteBuf;
@@ -17,6 +18,7 @@ final class PooledSpace implements ReplySpace {
     private final Pages pages;
     private final MemoryBudget budget;
     private final List<ByteBuf> buffers = new ArrayList<>(0);
+    private final CompletableFuture<Void> released = new CompletableFuture<>();
     private long countedBytes;
     private @Nullable Runnable waiting;
 
@@ -79,6 +81,12 @@ final class PooledSpace implements ReplySpace {
         }
         buffers.forEach(pages::giveBack);
         budget.release(countedBytes);
+        released.complete(null);
+    }
+
+    @Override
+    public CompletableFuture<?> released() {
+        return released;
     }
 
     private void count(long bytes) {

@@ -1,5 +1,6 @@
 package io.millrace.broker.kafka.protocol;
 
+import java.util.concurrent.CompletableFuture;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -21,4 +22,7 @@ public interface ReplySpace {
     void adopt(ReplySpace other);
 
     void release();
+
+    /** Completes on {@link #release}, which for a reply is when the socket has taken it. */
+    CompletableFuture<?> released();
 }

@@ -37,7 +37,7 @@ final class FetchCall {
     private final CompletableFuture<FetchResponseData> done = new CompletableFuture<>();
     private final List<Turn> turns = new ArrayList<>();
     private final Queue<Turn> ready = new ArrayDeque<>();
-    private final Runnable onRoom = () -> post(this::roomIsThere);
+    private final Runnable onRoom = this::roomIsThere;
 
     // Guarded by this.
     private final Queue<Runnable> events = new ArrayDeque<>();
@@ -167,8 +167,10 @@ final class FetchCall {
     }
 
     private void roomIsThere() {
-        waitsForRoom = false;
-        hasTurn = true;
+        post(() -> {
+            waitsForRoom = false;
+            hasTurn = true;
+        });
     }
 
     private void answer() {
@@ -181,7 +183,7 @@ final class FetchCall {
                         .map(turn -> turn.part.successor())
                         .filter(Objects::nonNull)
                         .toList();
-        ahead.start(next);
+        ahead.start(next, space.released());
         done.complete(response);
     }
 

@@ -41,9 +41,9 @@ final class ReadAhead {
         this.backing = backing;
     }
 
-    /** Fills the parts in turn, so that one consumer takes one worker. */
-    void start(List<FetchPart> parts) {
-        CompletableFuture<?> filled = CompletableFuture.completedFuture(null);
+    /** Fills the parts in turn, so that one consumer takes one worker, and only once its last reply is {@code sent}. */
+    void start(List<FetchPart> parts, CompletableFuture<?> sent) {
+        CompletableFuture<?> filled = sent;
         for (FetchPart part : parts) {
             Key key = part.key();
             filled = filled.thenRunAsync(part::fill, backing.core().reads().workerFor(part.cursor()));

@@ -1,6 +1,5 @@
 package io.millrace.broker.server;
 
-import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -153,10 +152,7 @@ final class BrokerMeters {
     }
 
     private Meter counter(String name, String description, Tags tags, LongAdder count) {
-        return FunctionCounter.builder(name, count, LongAdder::sum)
-                .description(description)
-                .tags(tags)
-                .register(registry);
+        return Counters.register(registry, name, description, tags, count);
     }
 
     private Meter gauge(String name, String description, Tags tags, Supplier<Number> value) {

@@ -1,6 +1,5 @@
 package io.millrace.broker.server;
 
-import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
@@ -61,10 +60,7 @@ final class TierMeters {
     }
 
     private void counter(String name, String description, Tags tags, LongAdder count) {
-        FunctionCounter.builder("millrace.tier." + name, count, LongAdder::sum)
-                .description(description)
-                .tags(tags)
-                .register(registry);
+        Counters.register(registry, "millrace.tier." + name, description, tags, count);
     }
 
     private void gauge(String name, String description, Supplier<Number> value) {

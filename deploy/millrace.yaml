@@ -183,6 +183,7 @@ spec:
     app.kubernetes.io/component: broker
   ports:
     - {name: grpc, port: 7070, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: kafka, port: 9092, targetPort: kafka}
 ---
 # Source: millrace/templates/services.yaml
 # Gives each broker a name, which it keeps while it starts and while it leaves.
@@ -205,6 +206,7 @@ spec:
   ports:
     - {name: grpc, port: 7070, targetPort: grpc}
     - {name: peer, port: 7071, targetPort: peer}
+    - {name: kafka, port: 9092, targetPort: kafka}
 ---
 # Source: millrace/templates/services.yaml
 # Lists every operator pod. Brokers ask them all which one is active.
@@ -443,6 +445,7 @@ spec:
             - {name: grpc, containerPort: 7070}
             - {name: peer, containerPort: 7071}
             - {name: http, containerPort: 8080}
+            - {name: kafka, containerPort: 9092}
           env:
             - name: MILLRACE_POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}

@@ -98,6 +98,19 @@ service:
   type: ClusterIP
   annotations: {}
 
+# The door for Kafka's clients, on port 9092 of that Service.
+kafka:
+  enabled: true
+  # Whether a client's first use of a topic creates it.
+  createTopics: false
+  # The HOST:PORT at which clients reach each broker, starting with broker 0. A broker that is not listed gives its
+  # name inside the cluster.
+  advertisedAddresses: []
+  # One Service for each of those brokers, NAME-kafka-ID, on the advertised port. An empty type means none.
+  brokerServices:
+    type: ""
+    annotations: {}
+
 admissionPolicy:
   # Refuses a number of brokers below what the topics need.
   enabled: true

@@ -56,6 +56,9 @@ spec:
             - {name: grpc, containerPort: 7070}
             - {name: peer, containerPort: 7071}
             - {name: http, containerPort: 8080}
+            {{- if .Values.kafka.enabled }}
+            - {name: kafka, containerPort: 9092}
+            {{- end }}
           env:
             - name: MILLRACE_POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -67,6 +70,15 @@ spec:
               value: {{ $name }}-operator.{{ $domain }}:7071
             - name: MILLRACE_MOVE_RATE
               value: {{ quote $broker.moveRate }}
+            {{- if not .Values.kafka.enabled }}
+            - {name: MILLRACE_KAFKA_PORT, value: "off"}
+            {{- end }}
+            {{- if .Values.kafka.createTopics }}
+            - {name: MILLRACE_KAFKA_CREATE_TOPICS, value: "true"}
+            {{- end }}
+            {{- with .Values.kafka.advertisedAddresses }}
+            - {name: MILLRACE_KAFKA_ADVERTISED_ADDRESSES, value: {{ join "," . | quote }}}
+            {{- end }}
             {{- $s3 := .Values.tiering.s3 }}
             {{- if $s3.bucket }}
             - {name: MILLRACE_S3_BUCKET, value: {{ quote $s3.bucket }}}

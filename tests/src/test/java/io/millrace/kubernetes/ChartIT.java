@@ -44,6 +44,8 @@ class ChartIT {
             millrace | topicNamespaces={Shop}                               | /topicNamespaces/0
             millrace | podSecurityContext.runAsUser=0                       | /podSecurityContext/runAsUser
             millrace | broker.podLabels.app\\.kubernetes\\.io/component=web | app.kubernetes.io/component
+            millrace | kafka.advertisedAddresses={kafka-0.example.com}      | /kafka/advertisedAddresses/0
+            millrace | kafka.brokerServices.type=NodePort                   | needs kafka.advertisedAddresses
             my.log   | broker.replicas=3                                    | start with a letter
             """)
     void badValuesAreRefusedByName(String release, String value, String named) {
@@ -104,6 +106,10 @@ class ChartIT {
                   s3: {bucket: events, endpoint: "http://store.invalid", pathStyle: false, credentialsSecret: keys}
                 operator: {zoneLabel: ""}
                 service: {type: LoadBalancer, annotations: {internal: "true"}}
+                kafka:
+                  createTopics: true
+                  advertisedAddresses: ["a.invalid:30090", "[fd00::1]:30091"]
+                  brokerServices: {type: NodePort, annotations: {reach: office}}
                 monitoring: {dashboard: {enabled: true}}
                 """;
 
@@ -120,7 +126,13 @@ class ChartIT {
                 .containsPattern("MILLRACE_S3_BUCKET\\s+value: events")
                 .containsPattern("MILLRACE_S3_PATH_STYLE\\s+value: \"false\"")
                 .containsPattern("key: AWS_SECRET_ACCESS_KEY\\s+name: keys")
+                .containsPattern("MILLRACE_KAFKA_CREATE_TOPICS\\s+value: \"true\"")
+                .contains("value: a.invalid:30090,[fd00::1]:30091", "containerPort: 9092")
                 .doesNotContain("fsGroup:", "topologySpreadConstraints");
+        assertThat(plane.kubectl("-n", "options", "get", "service", "millrace-kafka-1", "-o", "yaml")
+                        .run()
+                        .stdout())
+                .contains("pod-name: millrace-1", "nodePort: 30091", "targetPort: kafka", "reach: office");
         assertThat(plane.kubectl("-n", "options", "get", "serviceaccount", "millrace-broker", "-o", "yaml")
                         .run()
                         .stdout())

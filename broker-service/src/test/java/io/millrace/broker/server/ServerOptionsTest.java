@@ -43,6 +43,15 @@ class ServerOptionsTest {
     }
 
     @Test
+    void aBrokerTakesItsOwnEntryOfTheKafkaAddresses() {
+        KafkaOptions kafka = parse("--kafka-advertised-addresses=a:1,[fd00::1]:2", "--kafka-advertised-host=c").kafka;
+
+        assertThat(kafka.registeredHost(1) + " " + kafka.registeredPort(1)).isEqualTo("fd00::1 2");
+        assertThat(kafka.registeredHost(2) + " " + kafka.registeredPort(2)).isEqualTo("c 9092");
+        assertThatThrownBy(() -> parse("--kafka-advertised-addresses=a:1,b")).hasMessageContaining("is not HOST:PORT");
+    }
+
+    @Test
     void aPodsOrdinalIsItsId() {
         ServerOptions options = parse("--pod-name=shop-2-12", "--controller=a,b:7000");
 

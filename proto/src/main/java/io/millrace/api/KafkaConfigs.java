@@ -14,7 +14,7 @@ public final class KafkaConfigs {
     private static final String NO_TIME_CHECK = "records with any timestamp are accepted";
 
     /** Kafka's types of values. */
-    public enum Type {
+    public enum ValueType {
         BOOLEAN,
         STRING,
         INT,
@@ -29,7 +29,7 @@ public final class KafkaConfigs {
      * @param fallback what is read back while it is not set; empty for a config that only earlier Kafkas have
      * @param rule ends the sentence "it must be"
      */
-    public record Config(String name, Type type, Optional<String> fallback, Predicate<String> accepts, String rule) {
+    public record Config(String name, ValueType type, Optional<String> fallback, Predicate<String> accepts, String rule) {
         private Config retired() {
             return new Config(name, type, Optional.empty(), accepts, rule);
         }
@@ -41,34 +41,34 @@ public final class KafkaConfigs {
 
     /** All that may be set. */
     public static final List<Config> ALL = List.of(
-            whole("compression.gzip.level", Type.INT, -1, -1, 9),
-            whole("compression.lz4.level", Type.INT, 9, 1, 17),
-            whole("compression.zstd.level", Type.INT, 3, -131_072, 22),
-            whole("file.delete.delay.ms", Type.LONG, 60_000, 0, NO_LIMIT),
+            whole("compression.gzip.level", ValueType.INT, -1, -1, 9),
+            whole("compression.lz4.level", ValueType.INT, 9, 1, 17),
+            whole("compression.zstd.level", ValueType.INT, 3, -131_072, 22),
+            whole("file.delete.delay.ms", ValueType.LONG, 60_000, 0, NO_LIMIT),
             replicas("follower.replication.throttled.replicas"),
-            whole("index.interval.bytes", Type.INT, 4_096, 0, Integer.MAX_VALUE),
+            whole("index.interval.bytes", ValueType.INT, 4_096, 0, Integer.MAX_VALUE),
             replicas("leader.replication.throttled.replicas"),
             truth("message.downconversion.enable").retired(),
-            matching("message.format.version", Type.STRING, "[0-9][-.0-9IV]{0,15}", "a Kafka release")
+            matching("message.format.version", ValueType.STRING, "[0-9][-.0-9IV]{0,15}", "a Kafka release")
                     .retired(),
-            new Config("min.cleanable.dirty.ratio", Type.DOUBLE, Optional.of("0.5"), KafkaConfigs::isRatio, "0 to 1"),
+            new Config("min.cleanable.dirty.ratio", ValueType.DOUBLE, Optional.of("0.5"), KafkaConfigs::isRatio, "0 to 1"),
             truth("preallocate"),
-            whole("remote.copy.lag.bytes", Type.LONG, -1, -1, NO_LIMIT),
-            whole("remote.copy.lag.ms", Type.LONG, 0, -1, NO_LIMIT),
-            whole("segment.index.bytes", Type.INT, 10 << 20, 4, Integer.MAX_VALUE),
-            whole("segment.jitter.ms", Type.LONG, 0, 0, NO_LIMIT),
-            only("compression.type", Type.STRING, "producer").because("batches are stored as they were sent"),
-            only("errors.deadletterqueue.group.enable", Type.BOOLEAN, false).because("share groups are not served"),
-            only("flush.ms", Type.LONG, NO_LIMIT).because("no timer syncs a log; flush.messages=1 syncs every write"),
-            whole("max.decompressed.message.bytes", Type.INT, 32 << 20, Limits.MAX_BATCH_BYTES, Integer.MAX_VALUE)
-                    .because("a compressed record may be that large on any topic"),
-            only("message.timestamp.after.max.ms", Type.LONG, NO_LIMIT).because(NO_TIME_CHECK),
-            only("message.timestamp.before.max.ms", Type.LONG, NO_LIMIT).because(NO_TIME_CHECK),
-            only("message.timestamp.difference.max.ms", Type.LONG, NO_LIMIT)
+            whole("remote.copy.lag.bytes", ValueType.LONG, -1, -1, NO_LIMIT),
+            whole("remote.copy.lag.ms", ValueType.LONG, 0, -1, NO_LIMIT),
+            whole("segment.index.bytes", ValueType.INT, 10 << 20, 4, Integer.MAX_VALUE),
+            whole("segment.jitter.ms", ValueType.LONG, 0, 0, NO_LIMIT),
+            only("compression.type", ValueType.STRING, "producer").because("batches are stored as they were sent"),
+            only("errors.deadletterqueue.group.enable", ValueType.BOOLEAN, false).because("share groups are not served"),
+            only("flush.ms", ValueType.LONG, NO_LIMIT).because("no timer syncs a log; flush.messages=1 syncs every write"),
+            whole("max.decompressed.message.bytes", ValueType.INT, 32 << 20, Limits.MAX_BATCH_BYTES, Integer.MAX_VALUE)
+                    .because("only max.message.bytes limits a record, compressed or not"),
+            only("message.timestamp.after.max.ms", ValueType.LONG, NO_LIMIT).because(NO_TIME_CHECK),
+            only("message.timestamp.before.max.ms", ValueType.LONG, NO_LIMIT).because(NO_TIME_CHECK),
+            only("message.timestamp.difference.max.ms", ValueType.LONG, NO_LIMIT)
                     .because(NO_TIME_CHECK)
                     .retired(),
-            only("remote.log.copy.disable", Type.BOOLEAN, false).because("remote.storage.enable=false stops uploads"),
-            only("remote.log.delete.on.disable", Type.BOOLEAN, false).because("uploaded records stay until they expire"));
+            only("remote.log.copy.disable", ValueType.BOOLEAN, false).because("remote.storage.enable=false stops uploads"),
+            only("remote.log.delete.on.disable", ValueType.BOOLEAN, false).because("uploaded records stay until they expire"));
 
     private KafkaConfigs() {}
 
@@ -102,7 +102,7 @@ public final class KafkaConfigs {
         }
     }
 
-    private static Config whole(String name, Type type, long fallback, long least, long most) {
+    private static Config whole(String name, ValueType type, long fallback, long least, long most) {
         Predicate<String> accepts = text -> {
             try {
                 long value = Long.parseLong(text);
@@ -115,21 +115,21 @@ public final class KafkaConfigs {
                 name, type, Optional.of(Long.toString(fallback)), accepts, "a whole number from " + least + " to " + most);
     }
 
-    private static Config only(String name, Type type, Object value) {
+    private static Config only(String name, ValueType type, Object value) {
         return new Config(
                 name, type, Optional.of(value.toString()), value.toString()::equalsIgnoreCase, value.toString());
     }
 
     private static Config truth(String name) {
         return new Config(
-                name, Type.BOOLEAN, Optional.of("false"), text -> text.matches("(?i)true|false"), "true or false");
+                name, ValueType.BOOLEAN, Optional.of("false"), text -> text.matches("(?i)true|false"), "true or false");
     }
 
     private static Config replicas(String name) {
-        return matching(name, Type.LIST, "\\*|[0-9:, ]*", "* or a list of PARTITION:BROKER");
+        return matching(name, ValueType.LIST, "\\*|[0-9:, ]*", "* or a list of PARTITION:BROKER");
     }
 
-    private static Config matching(String name, Type type, String pattern, String rule) {
+    private static Config matching(String name, ValueType type, String pattern, String rule) {
         return new Config(name, type, Optional.of(""), text -> text.matches(pattern), rule);
     }
 

@@ -146,7 +146,11 @@ class TopicOwnershipIT {
 
     @Test
     void aTopicMadeThroughTheApiGetsAResourceThatFollowsItUntilSomeoneAppliesThat() {
-        String id = admin.createTopic("made", partitions(2)).getId();
+        TopicSpec spec = partitions(2).toBuilder()
+                .putKafkaConfigs("segment.jitter.ms", "5")
+                .putKafkaConfigs("preallocate", "true")
+                .build();
+        String id = admin.createTopic("made", spec).getId();
         topics.await("millrace/made", "Available");
         assertThat(topics.at("millrace/made").get().getMetadata().getLabels()).containsKey("millrace.io/origin");
         for (int count = 3; count <= 8; count++) {
@@ -155,6 +159,8 @@ class TopicOwnershipIT {
         Eventually.holds(
                 () -> assertThat(topics.at("millrace/made").get().settings().partitions())
                         .isEqualTo(8));
+        assertThat(topics.at("millrace/made").get().settings().kafkaConfigs()).isEqualTo(spec.getKafkaConfigsMap());
+        assertThat(describe("made").getSpec().getKafkaConfigsMap()).isEqualTo(spec.getKafkaConfigsMap());
 
         assertThat(topics.applyReady("millrace/made", "{partitions: 9}")).isEqualTo(id);
         assertManaged(() -> admin.alterTopic("made", partitions(10)));

@@ -8,6 +8,7 @@ import io.millrace.v1.ErrorReason;
 public final class TransactionErrors {
     private static final String NAME = "name";
     private static final String OUTCOME = "outcome";
+    private static final String OVER = "epoch_over";
 
     private TransactionErrors() {}
 
@@ -17,6 +18,15 @@ public final class TransactionErrors {
                 name,
                 "this transaction of %s takes no more writes, as it has timed out or been ended; abort it and go on"
                         + " with the next");
+    }
+
+    /** As {@link #closed}, where the name has gone on to a later epoch. */
+    public static MillraceException over(String name) {
+        return closed(name).with(OVER, true);
+    }
+
+    public static boolean isOver(MillraceException failure) {
+        return failure.metadata().containsKey(OVER);
     }
 
     public static MillraceException aborted(String name) {

@@ -32,7 +32,7 @@ final class Enlistments {
         if (!TransactionRules.isCurrent(record, attempt.transaction())) {
             History.Found found = History.find(record, attempt.transaction());
             throw found != null && found.isOwn()
-                    ? TransactionErrors.closed(attempt.name())
+                    ? TransactionErrors.over(attempt.name())
                     : TransactionErrors.fenced(attempt.name());
         }
         Enlistment enlistment = attempt.call().getEnlist();

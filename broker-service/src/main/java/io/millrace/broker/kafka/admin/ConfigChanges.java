@@ -87,6 +87,7 @@ record ConfigChanges(Backing backing, Items items) {
                 default -> throw new InvalidRequestException("there is no operation " + edit.operation());
             }
         }
+        TopicConfigs.checkTiering(request.getSpec(), backing.state().image());
         return backing.core()
                 .administration()
                 .change(ChangeRequest.newBuilder().setAlterTopic(request).build());
@@ -95,7 +96,7 @@ record ConfigChanges(Backing backing, Items items) {
     private String editedList(String topicName, Edit edit) {
         TopicImage topic = backing.state().image().requireLive(topicName, "");
         ConfigValue current = TopicConfigs.of(topic.spec(), topic.record().getWanted()).stream()
-                .filter(config -> config.name().equals(edit.name()) && config.type() == KafkaConfigs.Type.LIST)
+                .filter(config -> config.name().equals(edit.name()) && config.type() == KafkaConfigs.ValueType.LIST)
                 .findFirst()
                 .orElseThrow(() -> new InvalidConfigurationException(Text.quote(edit.name()) + " is not a list"));
         Set<String> list = new LinkedHashSet<>(TopicConfigs.items(current.value()));

@@ -1,6 +1,6 @@
 package io.millrace.broker.kafka.admin;
 
-import io.millrace.api.KafkaConfigs.Type;
+import io.millrace.api.KafkaConfigs.ValueType;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
 import io.millrace.broker.kafka.protocol.Backing;
@@ -10,7 +10,9 @@ import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.TopicRecord;
 import io.millrace.v1.TopicSpec;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.ApiException;
@@ -28,8 +30,13 @@ import org.apache.kafka.common.requests.DescribeConfigsResponse.ConfigType;
 record ConfigDescriptions(Backing backing, Items items) {
     CompletableFuture<DescribeConfigsResponseData> describe(DescribeConfigsRequestData request) {
         Items.checkCount(request.resources());
+        // A resource that is repeated is answered once, or a small request could ask for a huge reply.
+        Map<List<?>, DescribeConfigsResource> resources = new LinkedHashMap<>();
+        request.resources()
+                .forEach(resource ->
+                        resources.putIfAbsent(List.of(resource.resourceType(), resource.resourceName()), resource));
         return items.read(state -> new DescribeConfigsResponseData()
-                .setResults(request.resources().stream()
+                .setResults(resources.values().stream()
                         .map(resource -> describe(state.image(), resource, request.includeSynonyms()))
                         .toList()));
     }
@@ -78,14 +85,14 @@ record ConfigDescriptions(Backing backing, Items items) {
                         .build())
                 .spec();
         List<ConfigValue> values = new ArrayList<>(List.of(
-                flag("broker.id", name, Type.INT),
-                flag("node.id", name, Type.INT),
-                flag("broker.rack", image.broker(backing.brokerId()).getRack(), Type.STRING),
-                flag("auto.create.topics.enable", backing.createsTopics(), Type.BOOLEAN),
-                fixed("delete.topic.enable", true, Type.BOOLEAN),
-                fixed("compression.type", "producer", Type.STRING),
-                fixed("num.partitions", defaults.getPartitions(), Type.INT),
-                fixed("default.replication.factor", defaults.getReplicas(), Type.INT)));
+                flag("broker.id", name, ValueType.INT),
+                flag("node.id", name, ValueType.INT),
+                flag("broker.rack", image.broker(backing.brokerId()).getRack(), ValueType.STRING),
+                flag("auto.create.topics.enable", backing.createsTopics(), ValueType.BOOLEAN),
+                fixed("delete.topic.enable", true, ValueType.BOOLEAN),
+                fixed("compression.type", "producer", ValueType.STRING),
+                fixed("num.partitions", defaults.getPartitions(), ValueType.INT),
+                fixed("default.replication.factor", defaults.getReplicas(), ValueType.INT)));
         MappedConfig.ALL.stream()
                 .filter(config -> !config.brokerName().isEmpty())
                 .map(config ->
@@ -94,11 +101,11 @@ record ConfigDescriptions(Backing backing, Items items) {
         return values;
     }
 
-    private static ConfigValue flag(String name, Object value, Type type) {
+    private static ConfigValue flag(String name, Object value, ValueType type) {
         return new ConfigValue(name, value.toString(), type, ConfigSource.STATIC_BROKER_CONFIG);
     }
 
-    private static ConfigValue fixed(String name, Object value, Type type) {
+    private static ConfigValue fixed(String name, Object value, ValueType type) {
         return new ConfigValue(name, value.toString(), type, ConfigSource.DEFAULT_CONFIG);
     }
 

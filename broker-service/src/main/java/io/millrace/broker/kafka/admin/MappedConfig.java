@@ -1,6 +1,6 @@
 package io.millrace.broker.kafka.admin;
 
-import io.millrace.api.KafkaConfigs.Type;
+import io.millrace.api.KafkaConfigs.ValueType;
 import io.millrace.api.SpecFields;
 import io.millrace.api.Text;
 import io.millrace.v1.Cleanup;
@@ -31,7 +31,7 @@ record MappedConfig(
         String brokerName,
         String field,
         String protoField,
-        Type type,
+        ValueType type,
         Function<TopicSpec, @Nullable Object> getter,
         BiConsumer<TopicSpec.Builder, String> setter) {
     static final List<MappedConfig> ALL = List.of(
@@ -40,7 +40,7 @@ record MappedConfig(
                     "log.cleanup.policy",
                     "cleanup",
                     "cleanup",
-                    Type.LIST,
+                    ValueType.LIST,
                     spec -> spec.getCleanupCount() > 0 ? spell(spec.getCleanupList()) : null,
                     MappedConfig::setCleanup),
             new MappedConfig(
@@ -48,23 +48,23 @@ record MappedConfig(
                     "log.retention.ms",
                     "retention.time",
                     "retention.time_ms",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(spec.getRetention().hasTimeMs(), spec.getRetention().getTimeMs()),
-                    longs((spec, ms) -> spec.getRetentionBuilder().setTimeMs(ms))),
+                    longs((spec, ms) -> spec.getRetentionBuilder().setTimeMs(aboveZero(ms)))),
             new MappedConfig(
                     "retention.bytes",
                     "log.retention.bytes",
                     "retention.bytes",
                     "retention.bytes",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(spec.getRetention().hasBytes(), spec.getRetention().getBytes()),
-                    longs((spec, bytes) -> spec.getRetentionBuilder().setBytes(Math.max(bytes, SpecFields.UNLIMITED)))),
+                    longs((spec, bytes) -> spec.getRetentionBuilder().setBytes(aboveZero(Math.max(bytes, SpecFields.UNLIMITED))))),
             new MappedConfig(
                     "segment.ms",
                     "log.roll.ms",
                     "segment.time",
                     "segment.time_ms",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(spec.getSegment().hasTimeMs(), spec.getSegment().getTimeMs()),
                     longs((spec, ms) -> spec.getSegmentBuilder().setTimeMs(ms))),
             new MappedConfig(
@@ -72,7 +72,7 @@ record MappedConfig(
                     "log.segment.bytes",
                     "segment.bytes",
                     "segment.bytes",
-                    Type.INT,
+                    ValueType.INT,
                     spec -> given(spec.getSegment().hasBytes(), spec.getSegment().getBytes()),
                     ints((spec, bytes) -> spec.getSegmentBuilder().setBytes(bytes))),
             new MappedConfig(
@@ -80,7 +80,7 @@ record MappedConfig(
                     "log.cleaner.delete.retention.ms",
                     "compaction.tombstoneRetention",
                     "compaction.tombstone_retention_ms",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(
                             spec.getCompaction().hasTombstoneRetentionMs(),
                             spec.getCompaction().getTombstoneRetentionMs()),
@@ -90,7 +90,7 @@ record MappedConfig(
                     "log.cleaner.min.compaction.lag.ms",
                     "compaction.minLag",
                     "compaction.min_lag_ms",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(spec.getCompaction().hasMinLagMs(), spec.getCompaction().getMinLagMs()),
                     longs((spec, ms) -> spec.getCompactionBuilder().setMinLagMs(ms))),
             new MappedConfig(
@@ -98,7 +98,7 @@ record MappedConfig(
                     "log.cleaner.max.compaction.lag.ms",
                     "compaction.maxLag",
                     "compaction.max_lag_ms",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(spec.getCompaction().hasMaxLagMs(), spec.getCompaction().getMaxLagMs()),
                     longs((spec, ms) -> spec.getCompactionBuilder().setMaxLagMs(ms))),
             new MappedConfig(
@@ -106,7 +106,7 @@ record MappedConfig(
                     "",
                     "tiering.enabled",
                     "tiering.enabled",
-                    Type.BOOLEAN,
+                    ValueType.BOOLEAN,
                     spec -> given(spec.getTiering().hasEnabled(), spec.getTiering().getEnabled()),
                     (spec, text) -> spec.getTieringBuilder().setEnabled(truth(text))),
             new MappedConfig(
@@ -114,7 +114,7 @@ record MappedConfig(
                     "log.local.retention.ms",
                     "tiering.localRetention.time",
                     "tiering.local_retention.time_ms",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(
                             spec.getTiering().getLocalRetention().hasTimeMs(),
                             spec.getTiering().getLocalRetention().getTimeMs()),
@@ -125,7 +125,7 @@ record MappedConfig(
                     "log.local.retention.bytes",
                     "tiering.localRetention.bytes",
                     "tiering.local_retention.bytes",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(
                             spec.getTiering().getLocalRetention().hasBytes(),
                             spec.getTiering().getLocalRetention().getBytes()),
@@ -136,7 +136,7 @@ record MappedConfig(
                     "log.flush.interval.messages",
                     "durability",
                     "durability",
-                    Type.LONG,
+                    ValueType.LONG,
                     spec -> given(
                             spec.hasDurability(),
                             spec.getDurability() == Durability.DURABILITY_FSYNC ? 1 : Long.MAX_VALUE),
@@ -146,7 +146,7 @@ record MappedConfig(
                     "log.message.timestamp.type",
                     "timestampType",
                     "timestamp_type",
-                    Type.STRING,
+                    ValueType.STRING,
                     spec -> given(spec.hasTimestampType(), SpecFields.spell(spec.getTimestampType())),
                     (spec, text) -> spec.setTimestampType(timestampType(text))),
             new MappedConfig(
@@ -154,7 +154,7 @@ record MappedConfig(
                     "message.max.bytes",
                     "maxBatchBytes",
                     "max_batch_bytes",
-                    Type.INT,
+                    ValueType.INT,
                     spec -> given(spec.hasMaxBatchBytes(), spec.getMaxBatchBytes()),
                     ints(TopicSpec.Builder::setMaxBatchBytes)),
             new MappedConfig(
@@ -162,7 +162,7 @@ record MappedConfig(
                     "min.insync.replicas",
                     "minInSyncReplicas",
                     "min_in_sync_replicas",
-                    Type.INT,
+                    ValueType.INT,
                     spec -> given(spec.hasMinInSyncReplicas(), spec.getMinInSyncReplicas()),
                     ints(TopicSpec.Builder::setMinInSyncReplicas)),
             new MappedConfig(
@@ -170,7 +170,7 @@ record MappedConfig(
                     "unclean.leader.election.enable",
                     "uncleanLeaderElection",
                     "unclean_leader_election",
-                    Type.BOOLEAN,
+                    ValueType.BOOLEAN,
                     spec -> given(spec.hasUncleanLeaderElection(), spec.getUncleanLeaderElection()),
                     (spec, text) -> spec.setUncleanLeaderElection(truth(text))));
 
@@ -217,7 +217,12 @@ record MappedConfig(
 
     /** Kafka's -2 means as long as the whole retention, which no local limit comes to as well. */
     private static long local(long limit) {
-        return limit == -2 ? SpecFields.UNLIMITED : limit;
+        return limit == -2 ? SpecFields.UNLIMITED : aboveZero(limit);
+    }
+
+    /** Zero is how Kafka's users empty a topic, and one does that too. */
+    private static long aboveZero(long limit) {
+        return limit == 0 ? 1 : limit;
     }
 
     private static boolean truth(String text) {

@@ -102,6 +102,7 @@ record TopicCalls(Backing backing, Items items) {
         }
         topic.configs().forEach(config -> TopicConfigs.set(spec, config.name(), config.value()));
         TopicSpec wanted = spec.build();
+        TopicConfigs.checkTiering(wanted, backing.state().image());
         return change(ChangeRequest.newBuilder()
                         .setCreateTopic(CreateTopicRequest.newBuilder()
                                 .setName(topic.name())

@@ -2,6 +2,8 @@ package io.millrace.broker.kafka.admin;
 
 import io.millrace.api.KafkaConfigs;
 import io.millrace.api.Text;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.ObjectStores;
 import io.millrace.v1.TopicSpec;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -53,6 +55,14 @@ final class TopicConfigs {
         } catch (IllegalArgumentException e) {
             String rule = e instanceof NumberFormatException ? "a whole number that fits its type" : e.getMessage();
             throw new InvalidConfigurationException(name + " is " + Text.quote(text) + "; it must be " + rule, e);
+        }
+    }
+
+    /** The core only warns of this, and Kafka's responses have no place for a warning. */
+    static void checkTiering(TopicSpec wanted, ClusterImage image) {
+        if (wanted.getTiering().getEnabled() && !ObjectStores.exist(image)) {
+            throw new InvalidConfigurationException(
+                    "remote.storage.enable cannot be true, since no broker has an object store");
         }
     }
 

@@ -1,10 +1,10 @@
 package io.millrace.broker.kafka.records;
 
-import java.util.Objects;
 import com.google.common.cache.Cache;
 import io.millrace.api.MillraceException;
 import io.millrace.api.TopicNames;
 import io.millrace.batch.RecordBatch;
+import io.millrace.broker.coordination.TransactionErrors;
 import io.millrace.broker.kafka.protocol.Backing;
 import io.millrace.broker.kafka.protocol.Caller;
 import io.millrace.broker.kafka.protocol.KafkaErrors;
@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.apache.kafka.common.errors.ApiException;
@@ -41,6 +42,7 @@ import org.jspecify.annotations.Nullable;
 final class ProduceCall {
     private static final int FIRST_WITH_ZSTD = 7;
     private static final int FIRST_WITH_REDIRECTS = 10;
+    private static final int FIRST_WITH_ABORTABLE = 11;
     // From this version on, a write enlists its partition in the transaction.
     private static final int FIRST_TO_ENLIST = 12;
     // Clients send 0 or less to mean their broker's default.
@@ -154,6 +156,7 @@ final class ProduceCall {
                     case ERROR_REASON_INVALID_FIELD -> Errors.INVALID_RECORD;
                     case ERROR_REASON_PRODUCER_FENCED -> Errors.INVALID_PRODUCER_EPOCH;
                     case ERROR_REASON_PRODUCER_NOT_FOUND -> Errors.INVALID_PRODUCER_ID_MAPPING;
+                    case ERROR_REASON_TRANSACTION_CLOSED -> closed(why);
                     // The one code that every client retries without asking for a coordinator.
                     case ERROR_REASON_COORDINATOR_UNAVAILABLE -> Errors.NOT_ENOUGH_REPLICAS;
                     case ERROR_REASON_NOT_ENOUGH_REPLICAS ->
@@ -178,6 +181,14 @@ final class ProduceCall {
                 && "0".equals(why.metadata().get("expected_sequence"))
                 && !caller.client().software().equals("apache-kafka-java")
                 && shared.refusedLately().getIfPresent(writer) == null;
+    }
+
+    /** To Kafka's clients a timeout is a fencing, and only from that does Streams recover. */
+    private Errors closed(MillraceException why) {
+        if (TransactionErrors.isOver(why)) {
+            return Errors.INVALID_PRODUCER_EPOCH;
+        }
+        return caller.version() < FIRST_WITH_ABORTABLE ? Errors.INVALID_TXN_STATE : Errors.TRANSACTION_ABORTABLE;
     }
 
     private synchronized void refuse(Part part, Errors error, @Nullable String message) {

@@ -49,8 +49,8 @@ lint_sources() {
   check "buf format (./dev format mends it)" "$bin/buf" format --diff --exit-code proto
   check "shellcheck" "$bin/shellcheck" --external-sources --check-sourced dev bin/millrace .ci/run \
     scripts/{package.sh,isolate.sh,isolated/bin/java} examples/*.sh
-  check "ruff check" "$bin/ruff" check --quiet --no-cache examples
-  check "ruff format (./dev format mends it)" "$bin/ruff" format --quiet --no-cache --diff examples
+  check "ruff check" "$bin/ruff" check --quiet --no-cache examples tests/src/test/python
+  check "ruff format (./dev format mends it)" "$bin/ruff" format --quiet --no-cache --diff examples tests/src/test/python
   check "mypy" check_python_types
   check "helm lint" offline_helm lint --quiet --strict --kube-version 1.34.0 deploy/chart
   check "$RENDERING is current (./dev format mends it)" check_rendering
@@ -117,8 +117,8 @@ format_all() {
   need_kubernetes_tools
   batch_maven --quiet spotless:apply
   "$TOOLS/test/bin/buf" format --write proto
-  "$TOOLS/test/bin/ruff" check --quiet --no-cache --select I --fix examples
-  "$TOOLS/test/bin/ruff" format --quiet --no-cache examples
+  "$TOOLS/test/bin/ruff" check --quiet --no-cache --select I --fix examples tests/src/test/python
+  "$TOOLS/test/bin/ruff" format --quiet --no-cache examples tests/src/test/python
   write_rendering
 }
 
@@ -135,6 +135,16 @@ test_all() {
   lint_sources
   rm -rf "$START_CACHES"
   count_tests checked_maven --fail-at-end -Dmillrace.startCaches="$START_CACHES" package
+  report
+}
+
+# The tests of Kafka's ecosystem that are too slow for every run. Their names keep Maven from finding them by itself.
+kafka_checks() {
+  cd "$ROOT" || exit
+  need_maven
+  need_kafka_tools
+  count_tests batch_maven --projects tests --also-make -Dtest='io/millrace/tests/ecosystem/*Check' -Dtest.forks=1 \
+    -Dsurefire.failIfNoSpecifiedTests=false package
   report
 }
 

@@ -36,6 +36,11 @@ bench() {
 # Runs the faults in a new network namespace, so that their firewall rules touch nothing else and end with them.
 faults() {
   local tool
+  if [[ ${1:-} == kafka ]]; then
+    (($# == 1)) || misuse "faults kafka takes no flags"
+    kafka_checks
+    return
+  fi
   [[ $(uname) == Linux ]] || fail "faults needs Linux, for network namespaces and nftables."
   PATH=$PATH:/usr/sbin:/sbin
   for tool in unshare:util-linux ip:iproute2 nft:nftables; do

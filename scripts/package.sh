@@ -21,7 +21,7 @@ cp -R proto/src/main/proto/millrace/v1 "$tree/proto/millrace/"
 cp -R README.md LICENSE docs "$tree/"
 # What running the examples leaves behind is no part of them.
 tar -cf - --exclude node_modules --exclude __pycache__ --exclude '.*_cache' --exclude .venv \
-  --exclude examples/python/millrace examples | tar -xf - -C "$tree"
+  --exclude examples/python/millrace --exclude examples/kafka/target examples | tar -xf - -C "$tree"
 
 # COPYFILE_DISABLE keeps macOS's tar from adding a ._ file beside each real one.
 COPYFILE_DISABLE=1 tar -czf "$staging/$name.tar.gz" -C "$staging" "$name"

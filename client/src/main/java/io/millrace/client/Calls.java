@@ -96,8 +96,7 @@ final class Calls {
     }
 
     /** Waits for attempts, each given what is left of the call timeout. None starts after {@code patienceNanos}. */
-    <R> R persist(
-            LongFunction<CompletableFuture<R>> attempt, Predicate<MillraceException> passes, long patienceNanos) {
+    <R> R persist(LongFunction<CompletableFuture<R>> attempt, Predicate<MillraceException> passes, long patienceNanos) {
         long start = Nanos.now();
         Backoff backoff = new Backoff();
         while (true) {

@@ -9,7 +9,10 @@ public final class UnknownOutcomeException extends MillraceException {
     private final boolean resolvable;
 
     UnknownOutcomeException(MillraceException cause, boolean resolvable) {
-        super(Failures.prefixed("the transaction may or may not be committed: ", cause).toError(), cause.getCause());
+        super(
+                Failures.prefixed("the transaction may or may not be committed: ", cause)
+                        .toError(),
+                cause.getCause());
         this.resolvable = resolvable;
     }
 

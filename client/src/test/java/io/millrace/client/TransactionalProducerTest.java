@@ -74,13 +74,16 @@ class TransactionalProducerTest {
                 FakeProduce.Fault.UNACKNOWLEDGED);
         broker.produceFaults = () -> random.nextInt(5) == 0 ? faults.get(random.nextInt(4)) : FakeProduce.Fault.NONE;
         TransactionalProducer small = client.transactionalProducer(
-                "t", Duration.ofMinutes(1), ProducerOptions.builder().batchBytes(100).build());
+                "t",
+                Duration.ofMinutes(1),
+                ProducerOptions.builder().batchBytes(100).build());
 
         for (int number = 0; number < 100; number++) {
             small.send(output(number));
             if (number % 20 == 19) {
                 small.commit();
-                assertThat(broker.numbers(1)).isEqualTo(IntStream.rangeClosed(0, number).boxed().toList());
+                assertThat(broker.numbers(1))
+                        .isEqualTo(IntStream.rangeClosed(0, number).boxed().toList());
             }
         }
 
@@ -221,7 +224,8 @@ class TransactionalProducerTest {
     @Test
     void refusedOffsetsRuleOutTheCommit() {
         coordinator.offsetsFailure = new MillraceException(ErrorReason.ERROR_REASON_GROUP_NOT_EMPTY, "it has members");
-        producer.addOffsets("g", List.of(CommittedOffset.newBuilder().setTopic(TOPIC).build()));
+        producer.addOffsets(
+                "g", List.of(CommittedOffset.newBuilder().setTopic(TOPIC).build()));
 
         assertThat(actionOf(producer::commit)).isEqualTo(TransactionAction.ABORT);
         assertThat(coordinator.commitCalls).hasValue(0);
@@ -269,7 +273,8 @@ class TransactionalProducerTest {
         appendInputs(1);
         GroupConsumer consumer = client.consumer("g", TOPIC);
 
-        assertThatThrownBy(() -> producer.run(consumer, record -> producer.send(output(1).withPartition(9))))
+        assertThatThrownBy(() ->
+                        producer.run(consumer, record -> producer.send(output(1).withPartition(9))))
                 .hasMessageContaining("has no partition 9");
         assertThatThrownBy(() -> producer.run(consumer, record -> {
                     throw new IllegalStateException("the handler failed");

@@ -60,12 +60,15 @@ class TopicSettingsTest {
 
         assertThatThrownBy(() -> cluster.apply(
                         "t",
-                        spec -> spec.getCompactionBuilder().setMinLagMs(30 * DAY_MS).setMaxLagMs(7 * DAY_MS)))
+                        spec -> spec.getCompactionBuilder()
+                                .setMinLagMs(30 * DAY_MS)
+                                .setMaxLagMs(7 * DAY_MS)))
                 .hasMessageContaining("compaction.maxLag");
     }
 
     private List<FieldChange> reset(String... paths) {
-        return cluster.change(request -> request.getAlterTopicBuilder().setName("t").addAllResetFields(List.of(paths)))
+        return cluster.change(
+                        request -> request.getAlterTopicBuilder().setName("t").addAllResetFields(List.of(paths)))
                 .getTopicChange()
                 .getChangesList();
     }

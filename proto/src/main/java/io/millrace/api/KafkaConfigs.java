@@ -29,7 +29,8 @@ public final class KafkaConfigs {
      * @param fallback what is read back while it is not set; empty for a config that only earlier Kafkas have
      * @param rule ends the sentence "it must be"
      */
-    public record Config(String name, ValueType type, Optional<String> fallback, Predicate<String> accepts, String rule) {
+    public record Config(
+            String name, ValueType type, Optional<String> fallback, Predicate<String> accepts, String rule) {
         private Config retired() {
             return new Config(name, type, Optional.empty(), accepts, rule);
         }
@@ -51,15 +52,18 @@ public final class KafkaConfigs {
             truth("message.downconversion.enable").retired(),
             matching("message.format.version", ValueType.STRING, "[0-9][-.0-9IV]{0,15}", "a Kafka release")
                     .retired(),
-            new Config("min.cleanable.dirty.ratio", ValueType.DOUBLE, Optional.of("0.5"), KafkaConfigs::isRatio, "0 to 1"),
+            new Config(
+                    "min.cleanable.dirty.ratio", ValueType.DOUBLE, Optional.of("0.5"), KafkaConfigs::isRatio, "0 to 1"),
             truth("preallocate"),
             whole("remote.copy.lag.bytes", ValueType.LONG, -1, -1, NO_LIMIT),
             whole("remote.copy.lag.ms", ValueType.LONG, 0, -1, NO_LIMIT),
             whole("segment.index.bytes", ValueType.INT, 10 << 20, 4, Integer.MAX_VALUE),
             whole("segment.jitter.ms", ValueType.LONG, 0, 0, NO_LIMIT),
             only("compression.type", ValueType.STRING, "producer").because("batches are stored as they were sent"),
-            only("errors.deadletterqueue.group.enable", ValueType.BOOLEAN, false).because("share groups are not served"),
-            only("flush.ms", ValueType.LONG, NO_LIMIT).because("no timer syncs a log; flush.messages=1 syncs every write"),
+            only("errors.deadletterqueue.group.enable", ValueType.BOOLEAN, false)
+                    .because("share groups are not served"),
+            only("flush.ms", ValueType.LONG, NO_LIMIT)
+                    .because("no timer syncs a log; flush.messages=1 syncs every write"),
             whole("max.decompressed.message.bytes", ValueType.INT, 32 << 20, Limits.MAX_BATCH_BYTES, Integer.MAX_VALUE)
                     .because("only max.message.bytes limits a record, compressed or not"),
             only("message.timestamp.after.max.ms", ValueType.LONG, NO_LIMIT).because(NO_TIME_CHECK),
@@ -67,8 +71,10 @@ public final class KafkaConfigs {
             only("message.timestamp.difference.max.ms", ValueType.LONG, NO_LIMIT)
                     .because(NO_TIME_CHECK)
                     .retired(),
-            only("remote.log.copy.disable", ValueType.BOOLEAN, false).because("remote.storage.enable=false stops uploads"),
-            only("remote.log.delete.on.disable", ValueType.BOOLEAN, false).because("uploaded records stay until they expire"));
+            only("remote.log.copy.disable", ValueType.BOOLEAN, false)
+                    .because("remote.storage.enable=false stops uploads"),
+            only("remote.log.delete.on.disable", ValueType.BOOLEAN, false)
+                    .because("uploaded records stay until they expire"));
 
     private KafkaConfigs() {}
 
@@ -91,7 +97,8 @@ public final class KafkaConfigs {
         Config config = find(name)
                 .orElseThrow(() -> MillraceException.invalidField(
                         FIELD,
-                        "has " + Text.quote(name) + ", which is no topic config of Kafka's, or has a field of its own"));
+                        "has " + Text.quote(name)
+                                + ", which is no topic config of Kafka's, or has a field of its own"));
         if (value.length() > MAX_VALUE_LENGTH) {
             throw MillraceException.invalidField(
                     path(name), "has " + value.length() + " characters; the limit is " + MAX_VALUE_LENGTH);
@@ -112,7 +119,11 @@ public final class KafkaConfigs {
             }
         };
         return new Config(
-                name, type, Optional.of(Long.toString(fallback)), accepts, "a whole number from " + least + " to " + most);
+                name,
+                type,
+                Optional.of(Long.toString(fallback)),
+                accepts,
+                "a whole number from " + least + " to " + most);
     }
 
     private static Config only(String name, ValueType type, Object value) {

@@ -82,8 +82,10 @@ public class MillraceException extends RuntimeException {
                     ERROR_REASON_KEY_REQUIRED,
                     ERROR_REASON_CORRUPT_BATCH -> Status.Code.INVALID_ARGUMENT;
             case ERROR_REASON_NOT_SUPPORTED -> Status.Code.UNIMPLEMENTED;
-            case ERROR_REASON_TOPIC_NOT_FOUND, ERROR_REASON_PARTITION_NOT_FOUND, ERROR_REASON_GROUP_NOT_FOUND, ERROR_REASON_PRODUCER_NOT_FOUND ->
-                Status.Code.NOT_FOUND;
+            case ERROR_REASON_TOPIC_NOT_FOUND,
+                    ERROR_REASON_PARTITION_NOT_FOUND,
+                    ERROR_REASON_GROUP_NOT_FOUND,
+                    ERROR_REASON_PRODUCER_NOT_FOUND -> Status.Code.NOT_FOUND;
             case ERROR_REASON_TOPIC_INTERNAL -> Status.Code.PERMISSION_DENIED;
             case ERROR_REASON_TOPIC_EXISTS, ERROR_REASON_SEQUENCE_REUSED -> Status.Code.ALREADY_EXISTS;
             case ERROR_REASON_TRANSACTION_CLOSED, ERROR_REASON_TRANSACTION_ABORTED -> Status.Code.ABORTED;
@@ -106,8 +108,10 @@ public class MillraceException extends RuntimeException {
                     ERROR_REASON_TOO_MANY_PARTITIONS -> Status.Code.FAILED_PRECONDITION;
             case ERROR_REASON_OFFSET_OUT_OF_RANGE -> Status.Code.OUT_OF_RANGE;
             case ERROR_REASON_LOG_DAMAGED -> Status.Code.DATA_LOSS;
-            case ERROR_REASON_DISK_FULL, ERROR_REASON_BROKER_BUSY, ERROR_REASON_GROUP_LIMIT, ERROR_REASON_PRODUCER_LIMIT ->
-                Status.Code.RESOURCE_EXHAUSTED;
+            case ERROR_REASON_DISK_FULL,
+                    ERROR_REASON_BROKER_BUSY,
+                    ERROR_REASON_GROUP_LIMIT,
+                    ERROR_REASON_PRODUCER_LIMIT -> Status.Code.RESOURCE_EXHAUSTED;
             case ERROR_REASON_STORAGE_FAILED,
                     ERROR_REASON_STORE_UNAVAILABLE,
                     ERROR_REASON_LEADER_UNAVAILABLE,

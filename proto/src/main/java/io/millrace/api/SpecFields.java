@@ -1,14 +1,14 @@
 package io.millrace.api;
 
-import java.util.stream.Stream;
-import java.util.TreeMap;
 import io.millrace.v1.FieldChange;
 import io.millrace.v1.TopicSpec;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Spells a topic's settings as the Topic resource does. */
 public final class SpecFields {

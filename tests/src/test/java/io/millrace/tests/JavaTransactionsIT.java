@@ -41,7 +41,8 @@ class JavaTransactionsIT {
     private static final Duration LONG = Duration.ofMinutes(10);
 
     private final Cluster cluster = Cluster.start(3);
-    private final MillraceClient client = MillraceClient.connect(cluster.broker(0).address());
+    private final MillraceClient client =
+            MillraceClient.connect(cluster.broker(0).address());
 
     @AfterAll
     void stop() {
@@ -70,8 +71,9 @@ class JavaTransactionsIT {
         createTopics("late");
         TransactionalProducer producer = producer("late", Duration.ofMillis(100));
         producer.send(record("late", "late"));
-        Eventually.holds(() -> assertThat(client.admin().transactions().describe("late").getState())
-                .isEqualTo(TransactionState.TRANSACTION_STATE_ABORTED));
+        Eventually.holds(
+                () -> assertThat(client.admin().transactions().describe("late").getState())
+                        .isEqualTo(TransactionState.TRANSACTION_STATE_ABORTED));
 
         assertThat(assertThrows(TransactionException.class, producer::commit).action())
                 .isEqualTo(TransactionAction.ABORT);
@@ -116,8 +118,9 @@ class JavaTransactionsIT {
             written.add("before " + index);
             producers.getLast().send(record("survivors", written.getLast()).withPartition(index % 3));
         }
-        Eventually.holds(() -> assertThat(client.listOffsets(endsOf("survivors")).getPartitionsList())
-                .allMatch(partition -> partition.getLatest() == 4));
+        Eventually.holds(
+                () -> assertThat(client.listOffsets(endsOf("survivors")).getPartitionsList())
+                        .allMatch(partition -> partition.getLatest() == 4));
         NamedProducer named = client.namedProducer("survivor");
         List<ProducerRecord> call = List.of(record("survivors", "named"));
         List<Position> positions = named.send(7, call);
@@ -154,7 +157,9 @@ class JavaTransactionsIT {
         JsonNode described = new ObjectMapper().readTree(millrace("transaction", "describe", name, "-o", "json"));
         assertThat(described.get("name").asText()).isEqualTo(name);
         assertThat(described.at("/topics/0/topic").asText()).isEqualTo("held");
-        assertThat(millrace("transaction", "abort", name)).endsWith(" aborted\n").doesNotContain("\u202e");
+        assertThat(millrace("transaction", "abort", name))
+                .endsWith(" aborted\n")
+                .doesNotContain("\u202e");
 
         assertThat(assertThrows(TransactionException.class, producer::commit).action())
                 .isEqualTo(TransactionAction.ABORT);
@@ -165,12 +170,19 @@ class JavaTransactionsIT {
     }
 
     private TransactionalProducer producer(String name, Duration timeout) {
-        return client.transactionalProducer(name, timeout, ProducerOptions.builder().build());
+        return client.transactionalProducer(
+                name, timeout, ProducerOptions.builder().build());
     }
 
     private void createTopics(String... names) {
         for (String name : names) {
-            client.admin().createTopic(name, TopicSpec.newBuilder().setPartitions(3).setReplicas(3).build());
+            client.admin()
+                    .createTopic(
+                            name,
+                            TopicSpec.newBuilder()
+                                    .setPartitions(3)
+                                    .setReplicas(3)
+                                    .build());
         }
     }
 
@@ -183,7 +195,8 @@ class JavaTransactionsIT {
         Eventually.holds(() -> assertThat(client.listOffsets(topic))
                 .isEqualTo(client.listOffsets(endsOf(topic)).getPartitionsList()));
         List<String> values = new ArrayList<>();
-        try (Reader reader = client.reader(topic, ReaderOptions.builder().isolation(isolation).build())) {
+        try (Reader reader = client.reader(
+                topic, ReaderOptions.builder().isolation(isolation).build())) {
             Map<Integer, Long> ends = reader.highWatermarks();
             while (reader.positions().entrySet().stream()
                     .anyMatch(at -> at.getValue().offset() < ends.get(at.getKey()))) {

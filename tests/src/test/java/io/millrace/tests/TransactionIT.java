@@ -49,7 +49,9 @@ class TransactionIT {
         FetchResponse all = stubs.fetch(Stubs.readOf(topic, 0).setIsolation(Isolation.ISOLATION_READ_UNCOMMITTED));
 
         assertThat(valuesOf(committed.getRecordsList())).containsExactly("kept");
-        assertThat(committed.getNextOffset()).isEqualTo(committed.getLastStableOffset()).isEqualTo(4);
+        assertThat(committed.getNextOffset())
+                .isEqualTo(committed.getLastStableOffset())
+                .isEqualTo(4);
         assertThat(valuesOf(all.getRecordsList())).containsExactly("kept", "dropped", "open");
         assertThat(all.getHighWatermark()).isEqualTo(5);
     }
@@ -57,7 +59,8 @@ class TransactionIT {
     @Test
     void aWaitingFetchIsWokenByTheCommit() throws Exception {
         Transaction transaction = put(init(), "value");
-        var waiting = stubs.futures().fetch(Stubs.readOf(topic, 0).setMaxWaitMs(50_000).build());
+        var waiting = stubs.futures()
+                .fetch(Stubs.readOf(topic, 0).setMaxWaitMs(50_000).build());
 
         commit(transaction);
 
@@ -68,14 +71,20 @@ class TransactionIT {
     void offsetsAreCommittedWithTheRecords() {
         Transaction transaction = put(init(), "output");
         AddOffsetsRequest.Builder add = AddOffsetsRequest.newBuilder().setTransaction(transaction);
-        add.getOffsetsBuilder().setGroup(name).addOffsetsBuilder().setTopic(topic).setOffset(7);
-        FetchOffsetsRequest fetch = FetchOffsetsRequest.newBuilder().setGroup(name).build();
+        add.getOffsetsBuilder()
+                .setGroup(name)
+                .addOffsetsBuilder()
+                .setTopic(topic)
+                .setOffset(7);
+        FetchOffsetsRequest fetch =
+                FetchOffsetsRequest.newBuilder().setGroup(name).build();
 
         transactions.addOffsets(add.build());
 
         assertThat(stubs.groups().fetchOffsets(fetch).getOffsetsList()).isEmpty();
         TransactionDescription open = transactions
-                .describeTransaction(DescribeTransactionRequest.newBuilder().setName(name).build())
+                .describeTransaction(
+                        DescribeTransactionRequest.newBuilder().setName(name).build())
                 .getDescription();
         assertThat(open.getTopicsList()).map(TransactionTopic::getTopic).containsExactly(topic);
         assertThat(open.getGroupsList()).containsExactly(name);
@@ -83,22 +92,28 @@ class TransactionIT {
                 .containsPattern("millrace_transaction_oldest_open_seconds \\d*(\\.\\d*)?[1-9]"));
         commit(transaction);
         init();
-        assertThat(stubs.groups().fetchOffsets(fetch).getOffsetsList()).map(CommittedOffset::getOffset).containsExactly(7L);
+        assertThat(stubs.groups().fetchOffsets(fetch).getOffsetsList())
+                .map(CommittedOffset::getOffset)
+                .containsExactly(7L);
     }
 
     @Test
     void eachFailureSaysWhatToDo() {
         Transaction expired = put(init(), "slow");
-        transactions.expireTransaction(ExpireTransactionRequest.newBuilder().setName(name).build());
+        transactions.expireTransaction(
+                ExpireTransactionRequest.newBuilder().setName(name).build());
 
-        assertThat(assertRefused(ErrorReason.ERROR_REASON_TRANSACTION_CLOSED, () -> put(expired, "more")).metadata())
+        assertThat(assertRefused(ErrorReason.ERROR_REASON_TRANSACTION_CLOSED, () -> put(expired, "more"))
+                        .metadata())
                 .containsEntry("action", "abort");
-        assertThat(assertRefused(ErrorReason.ERROR_REASON_TRANSACTION_ABORTED, () -> commit(expired)).metadata())
+        assertThat(assertRefused(ErrorReason.ERROR_REASON_TRANSACTION_ABORTED, () -> commit(expired))
+                        .metadata())
                 .containsEntry("action", "abort")
                 .containsEntry("outcome", "aborted");
         Transaction zombie = abort(expired);
         init();
-        assertThat(assertRefused(ErrorReason.ERROR_REASON_PRODUCER_FENCED, () -> put(zombie, "late")).metadata())
+        assertThat(assertRefused(ErrorReason.ERROR_REASON_PRODUCER_FENCED, () -> put(zombie, "late"))
+                        .metadata())
                 .containsEntry("action", "give_up");
     }
 
@@ -111,7 +126,9 @@ class TransactionIT {
 
         assertThat(valuesOf(stubs.readAll(topic, 0))).containsExactly("a", "b");
         assertThat(stubs.broker()
-                        .describeProducer(DescribeProducerRequest.newBuilder().setProducerName(name).build())
+                        .describeProducer(DescribeProducerRequest.newBuilder()
+                                .setProducerName(name)
+                                .build())
                         .getLastSequence())
                 .isEqualTo(41);
         assertRefused(ErrorReason.ERROR_REASON_SEQUENCE_PASSED, () -> stubs.produce(call.setSequence(40)));
@@ -137,12 +154,15 @@ class TransactionIT {
         for (String bad : List.of("", "line\nbreak", "n".repeat(256))) {
             assertRefused(
                     ErrorReason.ERROR_REASON_INVALID_NAME,
-                    () -> transactions.initTransactions(InitTransactionsRequest.newBuilder().setName(bad).build()));
+                    () -> transactions.initTransactions(
+                            InitTransactionsRequest.newBuilder().setName(bad).build()));
         }
         assertRefused(
                 ErrorReason.ERROR_REASON_INVALID_FIELD,
-                () -> transactions.initTransactions(
-                        InitTransactionsRequest.newBuilder().setName(name).setTimeoutMs(900_001).build()));
+                () -> transactions.initTransactions(InitTransactionsRequest.newBuilder()
+                        .setName(name)
+                        .setTimeoutMs(900_001)
+                        .build()));
         assertRefused(
                 ErrorReason.ERROR_REASON_PRODUCER_NOT_FOUND,
                 () -> put(transaction.toBuilder().setName(name + "-other").build(), "x"));
@@ -151,7 +171,8 @@ class TransactionIT {
 
     private Transaction init() {
         return transactions
-                .initTransactions(InitTransactionsRequest.newBuilder().setName(name).build())
+                .initTransactions(
+                        InitTransactionsRequest.newBuilder().setName(name).build())
                 .getTransaction();
     }
 
@@ -162,13 +183,17 @@ class TransactionIT {
 
     private Transaction commit(Transaction transaction) {
         return transactions
-                .commitTransaction(CommitTransactionRequest.newBuilder().setTransaction(transaction).build())
+                .commitTransaction(CommitTransactionRequest.newBuilder()
+                        .setTransaction(transaction)
+                        .build())
                 .getNext();
     }
 
     private Transaction abort(Transaction transaction) {
         return transactions
-                .abortTransaction(AbortTransactionRequest.newBuilder().setTransaction(transaction).build())
+                .abortTransaction(AbortTransactionRequest.newBuilder()
+                        .setTransaction(transaction)
+                        .build())
                 .getNext();
     }
 }

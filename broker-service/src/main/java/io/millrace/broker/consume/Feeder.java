@@ -163,7 +163,10 @@ final class Feeder {
                     at.setLeaderEpoch(progress.getLeaderEpoch());
                 }
                 cursor = reads.open(
-                                reads.topic(lane.topic, lane.partition.topicId()), List.of(at.build()), join.getRack(), join.getIsolation())
+                                reads.topic(lane.topic, lane.partition.topicId()),
+                                List.of(at.build()),
+                                join.getRack(),
+                                join.getIsolation())
                         .getFirst();
             }
             return cursor;
@@ -172,7 +175,8 @@ final class Feeder {
         /** A chunk from this broker's log lasts only until its worker's next read, so it is encoded there. */
         private CompletableFuture<Page> read(PartitionCursor from, int readBytes, int maxRecords, int maxBytes) {
             long offset = from.offset();
-            Function<PartitionCursor.Chunk, Page> encode = chunk -> Page.of(chunk, offset, from.endOf(chunk), maxRecords, maxBytes);
+            Function<PartitionCursor.Chunk, Page> encode =
+                    chunk -> Page.of(chunk, offset, from.endOf(chunk), maxRecords, maxBytes);
             return CompletableFuture.completedFuture(readBytes)
                     .thenComposeAsync(
                             bytes -> {

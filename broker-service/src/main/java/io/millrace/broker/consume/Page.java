@@ -41,12 +41,6 @@ record Page(
             }
         }
         return new Page(
-                records.encoded(),
-                records.count(),
-                records.lastOffset(),
-                next,
-                epoch,
-                (int) storedBytes,
-                logEnd);
+                records.encoded(), records.count(), records.lastOffset(), next, epoch, (int) storedBytes, logEnd);
     }
 }

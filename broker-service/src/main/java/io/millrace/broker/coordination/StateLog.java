@@ -69,7 +69,8 @@ public abstract class StateLog<I, D extends Changes> {
         T decide(D draft, boolean isRepeat);
     }
 
-    private record Request<D extends Changes, T>(long callId, Proof proof, Decision<D, T> decision, CompletableFuture<T> result, long atMs) {
+    private record Request<D extends Changes, T>(
+            long callId, Proof proof, Decision<D, T> decision, CompletableFuture<T> result, long atMs) {
         /** Returns what gives the answer. Even a refusal may rest on records that are yet to be committed. */
         Runnable decide(D draft, Set<Long> carriedOut, List<Long> added) {
             int puts = draft.puts();

@@ -117,8 +117,9 @@ public final class Terms<C extends Terms.Holder> {
             known.close();
         }
         LocalTopic topic = topic();
-        Replica replica =
-                topic == null ? null : replicas.state().findReplica(topic.image().id(), partition);
+        Replica replica = topic == null
+                ? null
+                : replicas.state().findReplica(topic.image().id(), partition);
         HighWatermark term = replica == null ? null : replica.highWatermark();
         if (replica == null || term == null || !term.isLeader() || !term.isOpen()) {
             return null;

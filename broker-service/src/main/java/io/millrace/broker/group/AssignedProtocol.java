@@ -36,7 +36,8 @@ final class AssignedProtocol {
         Join join = profile.getJoin();
         if (!group.classic().isEmpty()) {
             throw GroupErrors.notEmpty(
-                    group, "only Kafka's classic clients can join those, so stop them or give them group.protocol=consumer");
+                    group,
+                    "only Kafka's classic clients can join those, so stop them or give them group.protocol=consumer");
         }
         if (!profile.getSendsHeartbeats()) {
             requireTopics(group, join);

@@ -38,7 +38,8 @@ final class ClassicAdmission {
         if (!isNew && !(isInvited && caller.getInstanceId().isEmpty())) {
             ClassicProtocol.require(group, caller);
         }
-        String formerId = isKnown ? id : classic.withInstance(caller.getInstanceId()).orElse(id);
+        String formerId =
+                isKnown ? id : classic.withInstance(caller.getInstanceId()).orElse(id);
         ClassicMember former = classic.members().get(formerId);
         ClassicMember member = seat(classic, join.getMember(), former, isKnown);
         admit(draft, group, formerId, member, join.getProtocolType());
@@ -53,9 +54,12 @@ final class ClassicAdmission {
             draft.put(new GroupRecord.Seat(name, formerId, null));
             if (isSameType && canTakeOver(classic, former, member, draft.catalog)) {
                 draft.put(new GroupRecord.Seat(
-                        name, id, member.toBuilder().setJoined(former.getJoined()).build()));
+                        name,
+                        id,
+                        member.toBuilder().setJoined(former.getJoined()).build()));
                 if (classic.generation().getLeader().equals(formerId)) {
-                    ClassicProtocol.put(draft, name, classic.generation().toBuilder().setLeader(id));
+                    ClassicProtocol.put(
+                            draft, name, classic.generation().toBuilder().setLeader(id));
                 }
                 return;
             }
@@ -107,7 +111,8 @@ final class ClassicAdmission {
     private static void admit(Draft draft, GroupImage group, String formerId, ClassicMember member, String type) {
         Refusals.requireUnpaused(group);
         ClassicGroup classic = group.classic();
-        List<ClassicMember> all = new ArrayList<>(classic.members().minus(formerId).values());
+        List<ClassicMember> all =
+                new ArrayList<>(classic.members().minus(formerId).values());
         all.add(member);
         String groupType = classic.generation().getProtocolType();
         if (all.size() > 1 && (!type.equals(groupType) || commonProtocols(all).isEmpty())) {
@@ -123,7 +128,8 @@ final class ClassicAdmission {
     }
 
     /** A leader that joins a stable group again wants to assign anew, as when a topic has grown. */
-    private static boolean missedItsAnswer(ClassicGroup classic, String id, ClassicMember former, ClassicMember member) {
+    private static boolean missedItsAnswer(
+            ClassicGroup classic, String id, ClassicMember former, ClassicMember member) {
         return former.getOffersList().equals(member.getOffersList())
                 && (classic.phase() == ClassicPhase.CLASSIC_PHASE_SYNCING
                         || (classic.phase() == ClassicPhase.CLASSIC_PHASE_STABLE

@@ -95,8 +95,8 @@ record ClassicGroup(@Nullable ClassicGeneration stored, PSortedMap<String, Class
                         .setMember(entry.getValue().toBuilder()
                                 .clearOffers()
                                 .addAllOffers(entry.getValue().getOffersList().stream()
-                                        .filter(offer ->
-                                                offer.getName().equals(generation().getProtocol()))
+                                        .filter(offer -> offer.getName()
+                                                .equals(generation().getProtocol()))
                                         .toList()))
                         .build())
                 .toList();

@@ -49,7 +49,9 @@ final class Committers {
         }
         if (group.holdings().values().stream().anyMatch(other -> other.grants().containsKey(partition))) {
             throw Refusals.of(
-                    Refusal.REFUSAL_NOT_OWNER, group, "has given partition " + partition.index() + " to another member");
+                    Refusal.REFUSAL_NOT_OWNER,
+                    group,
+                    "has given partition " + partition.index() + " to another member");
         }
         return 0;
     }

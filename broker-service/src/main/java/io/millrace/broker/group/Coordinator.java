@@ -78,7 +78,8 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
         return switch (call.getKindCase()) {
             case MEMBER ->
                 sessions.update(call.getId(), group, call.getMember()).thenApply(answer::setMember);
-            case CLASSIC -> classic.answer(call.getId(), group, call.getClassic()).thenApply(answer::setClassic);
+            case CLASSIC ->
+                classic.answer(call.getId(), group, call.getClassic()).thenApply(answer::setClassic);
             case HEARTBEAT ->
                 heartbeats.answer(call.getId(), group, call.getHeartbeat()).thenApply(answer::setHeartbeat);
             case DISMISS ->
@@ -91,7 +92,8 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
                 log.submit(
                                 call.getId(),
                                 Proof.WRITE,
-                                (draft, isRepeat) -> Roll.deleteOffsets(draft, group, call.getDeleteOffsets(), isRepeat))
+                                (draft, isRepeat) ->
+                                        Roll.deleteOffsets(draft, group, call.getDeleteOffsets(), isRepeat))
                         .thenApply(answer::setKept);
             case ROSTER ->
                 log.submit(Proof.NONE, _ -> true)
@@ -101,7 +103,8 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
                         .thenApply(_ -> answer.setRosters(Roll.list(log.image(), call.getRosters())));
             case COMMIT -> commit(call).thenApply(_ -> answer);
             case MARKER ->
-                change(call, draft -> PendingOffsets.end(draft, group, call.getMarker())).thenApply(_ -> answer);
+                change(call, draft -> PendingOffsets.end(draft, group, call.getMarker()))
+                        .thenApply(_ -> answer);
             case FETCH ->
                 log.submit(
                                 Proof.WRITE,
@@ -204,8 +207,7 @@ final class Coordinator implements Terms.Holder, GroupLog.Listener {
 
     /** The caller may just have created the topic, or read it in an epoch that this broker has yet to hear of. */
     private CompletableFuture<?> commit(GroupCall call) {
-        Supplier<CompletableFuture<Boolean>> attempt =
-                () -> change(call, draft -> GroupChanges.commit(draft, call));
+        Supplier<CompletableFuture<Boolean>> attempt = () -> change(call, draft -> GroupChanges.commit(draft, call));
         return attempt.get()
                 .exceptionallyCompose(failure -> shared.logEnds.mayBeStale(GrpcErrors.fromThrowable(failure))
                         ? shared.logEnds.catchUp().thenComposeAsync(_ -> attempt.get(), shared.loop)

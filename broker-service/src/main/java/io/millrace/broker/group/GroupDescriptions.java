@@ -53,7 +53,11 @@ final class GroupDescriptions {
     }
 
     static DescribeGroupResponse describe(
-            GroupImage group, Catalog catalog, List<GroupPartition> rows, DescribeGroupRequest request, long retentionMs) {
+            GroupImage group,
+            Catalog catalog,
+            List<GroupPartition> rows,
+            DescribeGroupRequest request,
+            long retentionMs) {
         Group.Builder summary = summary(group, retentionMs);
         Progress.lagOf(group, catalog, rows).ifPresent(summary::setLag);
         DescribeGroupResponse.Builder response =

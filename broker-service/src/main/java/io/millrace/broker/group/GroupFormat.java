@@ -49,9 +49,15 @@ final class GroupFormat {
             case GroupRecord.Share share ->
                 key(SHARE, record.group(), share.member().getBytes(UTF_8));
             case GroupRecord.Generation _ -> key(GENERATION, record.group(), new byte[0]);
-            case GroupRecord.Seat seat -> key(SEAT, record.group(), seat.member().getBytes(UTF_8));
+            case GroupRecord.Seat seat ->
+                key(SEAT, record.group(), seat.member().getBytes(UTF_8));
             case GroupRecord.Transactional transactional ->
-                key(TRANSACTION, record.group(), ByteBuffer.allocate(Long.BYTES).putLong(transactional.producerId()).array());
+                key(
+                        TRANSACTION,
+                        record.group(),
+                        ByteBuffer.allocate(Long.BYTES)
+                                .putLong(transactional.producerId())
+                                .array());
             case GroupRecord.Offset offset -> {
                 byte[] topic = offset.partition().topicId().getBytes(UTF_8);
                 ByteBuffer rest = ByteBuffer.allocate(Integer.BYTES + topic.length);

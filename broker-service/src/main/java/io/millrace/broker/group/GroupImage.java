@@ -45,7 +45,16 @@ record GroupImage(
     private static final int HEAP_BYTES_PER_STORED_BYTE = 4;
 
     static GroupImage blank(String name) {
-        return new GroupImage(name, null, null, TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), TreePMap.empty(), ClassicGroup.NONE, 0);
+        return new GroupImage(
+                name,
+                null,
+                null,
+                TreePMap.empty(),
+                TreePMap.empty(),
+                TreePMap.empty(),
+                TreePMap.empty(),
+                ClassicGroup.NONE,
+                0);
     }
 
     boolean exists() {
@@ -121,7 +130,9 @@ record GroupImage(
     /** The partitions whose offsets an unfinished transaction may yet change. */
     SortedSet<TopicPartition> pendingPartitions() {
         SortedSet<TopicPartition> pending = new TreeSet<>();
-        transactions.values().forEach(each -> each.getOffsetsList().forEach(offset -> pending.add(TopicPartition.of(offset))));
+        transactions
+                .values()
+                .forEach(each -> each.getOffsetsList().forEach(offset -> pending.add(TopicPartition.of(offset))));
         return pending;
     }
 

@@ -31,7 +31,8 @@ sealed interface GroupRecord {
             TopicPartition partition,
             @Nullable StoredOffset value) implements GroupRecord {}
 
-    record Transactional(String group, long producerId, @Nullable TransactionalOffsets value) implements GroupRecord {}
+    record Transactional(
+            String group, long producerId, @Nullable TransactionalOffsets value) implements GroupRecord {}
 
     record Generation(String group, @Nullable ClassicGeneration value) implements GroupRecord {}
 

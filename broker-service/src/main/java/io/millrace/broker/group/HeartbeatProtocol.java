@@ -86,7 +86,8 @@ final class HeartbeatProtocol {
                     draft, name, id, beat.getReturns() ? MemberEnd.MEMBER_END_CLOSED : MemberEnd.MEMBER_END_EXPELLED);
             return;
         }
-        if (!joins && (member.share().getAway() || beat.getEpoch() > member.share().getEpoch())) {
+        if (!joins
+                && (member.share().getAway() || beat.getEpoch() > member.share().getEpoch())) {
             throw Refusals.of(
                     Refusal.REFUSAL_FENCED_EPOCH,
                     group,
@@ -142,7 +143,8 @@ final class HeartbeatProtocol {
     private void release(
             Draft draft, String name, Member member, MemberHeartbeat beat, MemberSessions.Session session) {
         if (member.share().getAway()) {
-            MemberShare back = member.share().toBuilder().setAway(false).clearGrants().build();
+            MemberShare back =
+                    member.share().toBuilder().setAway(false).clearGrants().build();
             draft.put(new GroupRecord.Share(name, member.id(), back));
             draft.unsettle(name, Draft.Change.PROGRESS);
             return;
@@ -166,7 +168,8 @@ final class HeartbeatProtocol {
         } else if (session.releaseByMs <= nowMs) {
             AssignedProtocol.end(draft, name, member.id(), MemberEnd.MEMBER_END_EXPELLED);
         } else {
-            session.releaseByMs = Math.min(session.releaseByMs, nowMs + member.join().getDrainTimeoutMs());
+            session.releaseByMs =
+                    Math.min(session.releaseByMs, nowMs + member.join().getDrainTimeoutMs());
         }
     }
 

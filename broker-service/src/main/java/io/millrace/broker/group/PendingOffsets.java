@@ -24,7 +24,11 @@ final class PendingOffsets {
     private PendingOffsets() {}
 
     static void add(
-            Draft draft, String group, EnlistedTransaction within, List<GroupRecord.Offset> offsets, boolean mayGoBack) {
+            Draft draft,
+            String group,
+            EnlistedTransaction within,
+            List<GroupRecord.Offset> offsets,
+            boolean mayGoBack) {
         Transaction transaction = within.getTransaction();
         TransactionalOffsets known = draft.group(group).transactions().get(transaction.getProducerId());
         SortedMap<TopicPartition, PendingOffset> pending = new TreeMap<>();

@@ -39,7 +39,8 @@ final class Roll {
     }
 
     static Roster call(GroupImage group, Catalog catalog) {
-        Roster.Builder roster = summary(group).addAllClassicMembers(group.classic().listed());
+        Roster.Builder roster =
+                summary(group).addAllClassicMembers(group.classic().listed());
         for (Member member : group.members()) {
             roster.addMembersBuilder()
                     .setMemberId(member.id())

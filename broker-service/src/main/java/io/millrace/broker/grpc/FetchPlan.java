@@ -75,7 +75,8 @@ record FetchPlan(String topicId, List<PartitionCursor> cursors, int maxBytes, in
                 cursor.advanceTo(
                         batches.getLast().nextOffset(), batches.getLast().leaderEpoch());
             }
-            return EncodedReply.packed(head(cursor, chunk).addAllAborted(chunk.aborted()).build(), chunk.batches());
+            return EncodedReply.packed(
+                    head(cursor, chunk).addAllAborted(chunk.aborted()).build(), chunk.batches());
         }
         PlainRecords records = new PlainRecords(
                 FetchResponse.RECORDS_FIELD_NUMBER,

@@ -1,9 +1,9 @@
 package io.millrace.broker.grpc;
 
-import io.millrace.base.MemoryBudget;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.ServerStreamTracer;
 import io.millrace.base.Loop;
+import io.millrace.base.MemoryBudget;
 import io.millrace.broker.consume.MemberStreams;
 import io.millrace.broker.routing.Core;
 import io.millrace.v1.AdminServiceGrpc;
@@ -35,8 +35,7 @@ public final class GrpcDoor {
     public GrpcDoor(Core core, MemberStreams members, Environment environment) {
         calls = new Calls(environment.metrics()::failed);
         requestMemory = new MemoryBudget(environment.memoryBytes() / 8, environment.timers());
-        Produce produce =
-                new Produce(core, environment.checkWorkers(), requestMemory, calls, environment.metrics());
+        Produce produce = new Produce(core, environment.checkWorkers(), requestMemory, calls, environment.metrics());
         FetchCall.Shared fetches = new FetchCall.Shared(core.reads(), calls, environment.timers());
         brokerService = new ServiceBuilder(BrokerServiceGrpc.bindService(new BrokerEndpoint(core, calls)), calls)
                 .takeUnparsed(
@@ -61,7 +60,9 @@ public final class GrpcDoor {
                 .answerEncoded(
                         GroupServiceGrpc.getConsumeMethod(), (call, _) -> new ConsumeCall(call, members, calls).start())
                 .build();
-        transactionService = new ServiceBuilder(TransactionServiceGrpc.bindService(new TransactionEndpoint(core.transactions(), calls)), calls).build();
+        transactionService = new ServiceBuilder(
+                        TransactionServiceGrpc.bindService(new TransactionEndpoint(core.transactions(), calls)), calls)
+                .build();
         LongSupplier monotonicMs = () -> System.nanoTime() / 1_000_000;
         replies = new ReplyBudget(environment.memoryBytes(), environment.timers(), monotonicMs);
         arrivals = new ArrivalBudget(environment.memoryBytes(), monotonicMs);

@@ -1,11 +1,11 @@
 package io.millrace.broker.grpc;
 
-import io.millrace.base.MemoryBudget;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.protobuf.ByteString;
 import io.grpc.Context;
 import io.grpc.Deadline;
 import io.millrace.api.MillraceException;
+import io.millrace.base.MemoryBudget;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.replication.LocalTopic;
 import io.millrace.broker.replication.WriteOutcome;

@@ -95,7 +95,8 @@ final class ProduceReplies {
     }
 
     /** Describes the batches' outcomes, of which at least one is not written. */
-    static ProduceFailure failure(Produce.Checked request, List<WriteOutcome> outcomes, UnaryOperator<MillraceException> advice) {
+    static ProduceFailure failure(
+            Produce.Checked request, List<WriteOutcome> outcomes, UnaryOperator<MillraceException> advice) {
         ProduceFailure.Builder failure = ProduceFailure.newBuilder();
         PartitionOutcome first = null;
         int from = 0;
@@ -108,9 +109,11 @@ final class ProduceReplies {
                         case WriteOutcome.Written(AppendResult.Stored stored) ->
                             outcome.setOutcome(Outcome.OUTCOME_WRITTEN).setPosition(position(partition, stored));
                         case WriteOutcome.NotWritten(MillraceException why) ->
-                            outcome.setOutcome(Outcome.OUTCOME_NOT_WRITTEN).setError(advice.apply(why).toError());
+                            outcome.setOutcome(Outcome.OUTCOME_NOT_WRITTEN)
+                                    .setError(advice.apply(why).toError());
                         case WriteOutcome.Unknown(MillraceException why) ->
-                            outcome.setOutcome(Outcome.OUTCOME_UNKNOWN).setError(advice.apply(why).toError());
+                            outcome.setOutcome(Outcome.OUTCOME_UNKNOWN)
+                                    .setError(advice.apply(why).toError());
                     });
             if (first == null && outcome.hasError()) {
                 first = outcome.build();

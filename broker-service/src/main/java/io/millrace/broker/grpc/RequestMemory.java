@@ -1,12 +1,12 @@
 package io.millrace.broker.grpc;
 
-import io.millrace.base.MemoryBudget;
 import io.grpc.Context;
 import io.grpc.Metadata;
 import io.grpc.ServerStreamTracer;
 import io.grpc.Status;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Invariant;
+import io.millrace.base.MemoryBudget;
 import io.millrace.v1.ErrorReason;
 import org.jspecify.annotations.Nullable;
 

@@ -30,9 +30,13 @@ final class TransactionEndpoint implements TransactionServiceGrpc.AsyncService {
 
     @Override
     public void initTransactions(InitTransactionsRequest request, StreamObserver<InitTransactionsResponse> responses) {
-        calls.answerLater(responses, () -> transactions
-                .start(request, null)
-                .thenApply(first -> InitTransactionsResponse.newBuilder().setTransaction(first).build()));
+        calls.answerLater(
+                responses,
+                () -> transactions
+                        .start(request, null)
+                        .thenApply(first -> InitTransactionsResponse.newBuilder()
+                                .setTransaction(first)
+                                .build()));
     }
 
     @Override
@@ -41,17 +45,26 @@ final class TransactionEndpoint implements TransactionServiceGrpc.AsyncService {
     }
 
     @Override
-    public void commitTransaction(CommitTransactionRequest request, StreamObserver<CommitTransactionResponse> responses) {
-        calls.answerLater(responses, () -> transactions
-                .end(request.getTransaction(), true, false)
-                .thenApply(next -> CommitTransactionResponse.newBuilder().setNext(next).build()));
+    public void commitTransaction(
+            CommitTransactionRequest request, StreamObserver<CommitTransactionResponse> responses) {
+        calls.answerLater(
+                responses,
+                () -> transactions
+                        .end(request.getTransaction(), true, false)
+                        .thenApply(next -> CommitTransactionResponse.newBuilder()
+                                .setNext(next)
+                                .build()));
     }
 
     @Override
     public void abortTransaction(AbortTransactionRequest request, StreamObserver<AbortTransactionResponse> responses) {
-        calls.answerLater(responses, () -> transactions
-                .end(request.getTransaction(), false, false)
-                .thenApply(next -> AbortTransactionResponse.newBuilder().setNext(next).build()));
+        calls.answerLater(
+                responses,
+                () -> transactions
+                        .end(request.getTransaction(), false, false)
+                        .thenApply(next -> AbortTransactionResponse.newBuilder()
+                                .setNext(next)
+                                .build()));
     }
 
     @Override
@@ -62,13 +75,18 @@ final class TransactionEndpoint implements TransactionServiceGrpc.AsyncService {
     @Override
     public void describeTransaction(
             DescribeTransactionRequest request, StreamObserver<DescribeTransactionResponse> responses) {
-        calls.answerLater(responses, () -> transactions
-                .describe(request.getName())
-                .thenApply(found -> DescribeTransactionResponse.newBuilder().setDescription(found).build()));
+        calls.answerLater(
+                responses,
+                () -> transactions
+                        .describe(request.getName())
+                        .thenApply(found -> DescribeTransactionResponse.newBuilder()
+                                .setDescription(found)
+                                .build()));
     }
 
     @Override
-    public void expireTransaction(ExpireTransactionRequest request, StreamObserver<ExpireTransactionResponse> responses) {
+    public void expireTransaction(
+            ExpireTransactionRequest request, StreamObserver<ExpireTransactionResponse> responses) {
         calls.answerLater(responses, () -> transactions.expire(request.getName()));
     }
 }

@@ -2,12 +2,12 @@ package io.millrace.broker.kafka;
 
 import io.millrace.broker.kafka.admin.AdminApis;
 import io.millrace.broker.kafka.group.GroupApis;
-import io.millrace.broker.kafka.records.RecordCalls;
-import io.millrace.v1.ErrorReason;
-import java.util.function.Consumer;
 import io.millrace.broker.kafka.protocol.Apis;
 import io.millrace.broker.kafka.protocol.Backing;
+import io.millrace.broker.kafka.records.RecordCalls;
 import io.millrace.broker.kafka.transaction.TransactionApis;
+import io.millrace.v1.ErrorReason;
+import java.util.function.Consumer;
 
 /** Lists the families of calls that the door serves. */
 final class ServedApis {

@@ -66,7 +66,8 @@ final class AbortIndex {
         }
         int slot = summary.getCount();
         try (OpenFiles.Lease lease = file.lease(Disk.Mode.CREATE)) {
-            lease.file().write(put(ByteBuffer.allocate(ENTRY_BYTES), entry, slot).flip(), fileBytes());
+            lease.file()
+                    .write(put(ByteBuffer.allocate(ENTRY_BYTES), entry, slot).flip(), fileBytes());
         } catch (IOException e) {
             LOG.log(Logger.Level.WARNING, "Cannot write " + file.path() + " now: " + e.getMessage());
         }

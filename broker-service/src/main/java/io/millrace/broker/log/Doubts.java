@@ -50,7 +50,8 @@ final class Doubts {
                 })
                 .toList());
         for (Doubt doubt : contents.doubts()) {
-            contents.report(new Damage(doubt.getDamageOffset(), doubt.getNextReadable(), "recovery could not read them"));
+            contents.report(
+                    new Damage(doubt.getDamageOffset(), doubt.getNextReadable(), "recovery could not read them"));
         }
     }
 }

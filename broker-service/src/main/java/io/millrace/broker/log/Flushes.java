@@ -106,7 +106,9 @@ final class Flushes {
                         swap,
                         contents.start(),
                         contents.start().orLater(newStart),
-                        deletes ? contents.start().orLater(coveredPartOf(newStart)) : contents.start().orLater(newStart)));
+                        deletes
+                                ? contents.start().orLater(coveredPartOf(newStart))
+                                : contents.start().orLater(newStart)));
         return underWay;
     }
 

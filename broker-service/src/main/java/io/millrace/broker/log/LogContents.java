@@ -167,7 +167,9 @@ final class LogContents {
         setSegments(before.subList(expired, before.size()));
         epochs = epochs.from(Math.min(later.earliest(), firstOffset()));
         damage.values().removeIf(known -> known.nextReadable() <= offset);
-        doubts = doubts().stream().filter(doubt -> doubt.getNextReadable() > offset).toList();
+        doubts = doubts().stream()
+                .filter(doubt -> doubt.getNextReadable() > offset)
+                .toList();
         return before.subList(0, expired);
     }
 

@@ -260,7 +260,8 @@ public final class LogReader {
                     return new TimeSearchResult.Damaged(damage);
                 }
                 case ReadResult.Data(ByteBuffer batches, long nextOffset) -> {
-                    if (TimeSearchResult.in(batches, read.aborted(), offset, timestampMs) instanceof TimeSearchResult.Found found) {
+                    if (TimeSearchResult.in(batches, read.aborted(), offset, timestampMs)
+                            instanceof TimeSearchResult.Found found) {
                         return found;
                     }
                     offset = nextOffset;

@@ -80,9 +80,7 @@ public final class OpenTransactions {
 
     /** The first offset of the oldest transaction without a marker, or the greatest long. */
     long firstOpen() {
-        return open.isEmpty()
-                ? Long.MAX_VALUE
-                : open.values().iterator().next().getFirstOffset();
+        return open.isEmpty() ? Long.MAX_VALUE : open.values().iterator().next().getFirstOffset();
     }
 
     /** The same, but a marker counts only once it is committed. */

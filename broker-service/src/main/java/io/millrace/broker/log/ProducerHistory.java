@@ -70,7 +70,8 @@ public final class ProducerHistory {
         // Recovery can meet a producer that had been forgotten and then started again at 0.
         if (sameEpoch && nextSequence(before) == batch.baseSequence()) {
             // A named producer repeats a whole call, and needs the position of each batch.
-            int most = CoordinatedIds.isNamed(batch.producerId()) ? Limits.MAX_NAMED_BATCHES : Limits.REMEMBERED_BATCHES;
+            int most =
+                    CoordinatedIds.isNamed(batch.producerId()) ? Limits.MAX_NAMED_BATCHES : Limits.REMEMBERED_BATCHES;
             next.addAllBatches(latest(before.getBatchesList(), most - 1));
         }
         return next.addAllMarkers(before.getMarkersList())

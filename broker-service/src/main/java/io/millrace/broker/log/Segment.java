@@ -145,8 +145,7 @@ final class Segment {
         if (aborts.summary().getCount() > 0) {
             summary.setAborts(aborts.summary());
         }
-        return summary
-                .setBaseOffset(baseOffset)
+        return summary.setBaseOffset(baseOffset)
                 .setNextOffset(now.nextOffset())
                 .setSizeBytes(now.sizeBytes())
                 .setMaxTimestampMs(now.maxTimestampMs())

@@ -1,6 +1,5 @@
 package io.millrace.broker.replication;
 
-import io.micrometer.core.instrument.Timer;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.CompactionPass;
 import io.millrace.broker.log.CompactionPolicy;

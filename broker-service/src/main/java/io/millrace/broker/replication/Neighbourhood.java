@@ -1,6 +1,5 @@
 package io.millrace.broker.replication;
 
-import java.util.concurrent.CompletableFuture;
 import io.millrace.base.Clock;
 import io.millrace.base.Invariant;
 import io.millrace.base.Loop;
@@ -9,6 +8,7 @@ import io.millrace.internal.v1.Greeting;
 import io.millrace.internal.v1.Proposal;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 

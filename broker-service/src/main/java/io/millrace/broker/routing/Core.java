@@ -93,7 +93,10 @@ public record Core(
         }));
         return new Core(
                 writes,
-                new ProduceRequests(writes, new NamedWrites(replicas, writes, nameCalls), new TransactionalWrites(environment, writes, transactions)),
+                new ProduceRequests(
+                        writes,
+                        new NamedWrites(replicas, writes, nameCalls),
+                        new TransactionalWrites(environment, writes, transactions)),
                 new Reads(environment, replicas, new PartitionCursor.Shared(errands, freshness)),
                 administration,
                 new Descriptions(environment.brokerId(), replicas, errands, controllerEpoch),

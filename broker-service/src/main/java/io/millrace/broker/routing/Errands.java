@@ -1,6 +1,5 @@
 package io.millrace.broker.routing;
 
-import io.micrometer.core.instrument.Timer;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.broker.replication.LocalState;
@@ -94,7 +93,8 @@ final class Errands {
     }
 
     /** Asks a partition's leader for its offsets, and to find a time if one is given. */
-    CompletableFuture<PartitionOffsets> offsets(PartitionId id, OptionalLong timestampMs, Isolation isolation, long timeoutMs) {
+    CompletableFuture<PartitionOffsets> offsets(
+            PartitionId id, OptionalLong timestampMs, Isolation isolation, long timeoutMs) {
         ForwardedOffsets.Builder offsets =
                 ForwardedOffsets.newBuilder().setUncommitted(isolation == Isolation.ISOLATION_READ_UNCOMMITTED);
         timestampMs.ifPresent(offsets::setTimestampMs);

@@ -42,15 +42,16 @@ public final class GroupCalls {
     /** For a call that cannot create its group. */
     CompletableFuture<GroupAnswer> askExisting(GroupCall.Builder call) {
         return offsets.existing()
-                .thenCompose(topic -> ask(topic.orElseThrow(() -> GroupErrors.notFound(call.getGroup())), call, () -> false));
+                .thenCompose(topic ->
+                        ask(topic.orElseThrow(() -> GroupErrors.notFound(call.getGroup())), call, () -> false));
     }
 
     /** Gives a future for each coordinator's answer. */
     CompletableFuture<List<CompletableFuture<GroupAnswer>>> askAll(GroupCall.Builder call) {
         return offsets.existing()
                 .thenApply(found -> found.stream()
-                        .flatMap(
-                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call, () -> false)))
+                        .flatMap(topic -> topic.partitions().stream()
+                                .map(each -> ask(topic, each.getPartition(), call, () -> false)))
                         .toList());
     }
 
@@ -58,7 +59,8 @@ public final class GroupCalls {
         return ask(topic, Terms.partitionOf(call.getGroup(), topic.partitions().size()), call, isAbandoned);
     }
 
-    CompletableFuture<GroupAnswer> ask(TopicImage topic, int partition, GroupCall.Builder call, BooleanSupplier isAbandoned) {
+    CompletableFuture<GroupAnswer> ask(
+            TopicImage topic, int partition, GroupCall.Builder call, BooleanSupplier isAbandoned) {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setGroup(call.setId(environment.random().nextLong() | 1))
                 .build();

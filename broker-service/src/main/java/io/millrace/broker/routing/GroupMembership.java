@@ -75,7 +75,8 @@ public final class GroupMembership {
         return result;
     }
 
-    public CompletableFuture<HeartbeatAnswer> heartbeat(String group, MemberHeartbeat beat, BooleanSupplier isAbandoned) {
+    public CompletableFuture<HeartbeatAnswer> heartbeat(
+            String group, MemberHeartbeat beat, BooleanSupplier isAbandoned) {
         GroupCall.Builder call = GroupAdministration.about(group).setHeartbeat(beat);
         check(beat.getMember());
         Join join = beat.getProfile().getJoin();
@@ -144,23 +145,26 @@ public final class GroupMembership {
 
     /** A coordinator holds a call only briefly, so each round also finds out who coordinates by then. */
     private void persist(GroupCall.Builder call, BooleanSupplier isAbandoned, CompletableFuture<ClassicAnswer> result) {
-        var _ = CompletableFuture.completedFuture(call).thenCompose(_ -> calls.ask(call, isAbandoned)).whenComplete((answer, failure) -> {
-            if (failure != null) {
-                result.completeExceptionally(failure);
-            } else if (!answer.getClassic().getPending()) {
-                result.complete(answer.getClassic());
-            } else if (isAbandoned.getAsBoolean()) {
-                result.completeExceptionally(GroupErrors.expired(call.getGroup(), "as its connection has closed"));
-            } else {
-                ClassicCall.Builder next = call.getClassicBuilder();
-                if (next.hasJoin()) {
-                    next.setAwaitJoin(true);
-                } else if (next.hasSync()) {
-                    next.setAwaitSync(true);
-                }
-                persist(call, isAbandoned, result);
-            }
-        });
+        var _ = CompletableFuture.completedFuture(call)
+                .thenCompose(_ -> calls.ask(call, isAbandoned))
+                .whenComplete((answer, failure) -> {
+                    if (failure != null) {
+                        result.completeExceptionally(failure);
+                    } else if (!answer.getClassic().getPending()) {
+                        result.complete(answer.getClassic());
+                    } else if (isAbandoned.getAsBoolean()) {
+                        result.completeExceptionally(
+                                GroupErrors.expired(call.getGroup(), "as its connection has closed"));
+                    } else {
+                        ClassicCall.Builder next = call.getClassicBuilder();
+                        if (next.hasJoin()) {
+                            next.setAwaitJoin(true);
+                        } else if (next.hasSync()) {
+                            next.setAwaitSync(true);
+                        }
+                        persist(call, isAbandoned, result);
+                    }
+                });
     }
 
     private static void check(MemberName member) {
@@ -172,7 +176,8 @@ public final class GroupMembership {
         GroupSpecs.checkSessionTimeout("session_timeout_ms", join.getMember().getSessionTimeoutMs());
         int offers = join.getMember().getOffersCount();
         if (join.getProtocolType().isEmpty() || offers == 0 || offers > MAX_OFFERS) {
-            throw MillraceException.invalidField("protocols", "must have a type, and from 1 to " + MAX_OFFERS + " names");
+            throw MillraceException.invalidField(
+                    "protocols", "must have a type, and from 1 to " + MAX_OFFERS + " names");
         }
         GroupNames.checkLabel("protocols", join.getProtocolType());
         join.getMember().getOffersList().forEach(offer -> GroupNames.checkLabel("protocols", offer.getName()));

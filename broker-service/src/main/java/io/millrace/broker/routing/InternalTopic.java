@@ -24,8 +24,7 @@ final class InternalTopic {
     private final Administration administration;
     private final Freshness freshness;
 
-    InternalTopic(
-            String name, Replicas replicas, Errands errands, Administration administration, Freshness freshness) {
+    InternalTopic(String name, Replicas replicas, Errands errands, Administration administration, Freshness freshness) {
         this.name = name;
         this.replicas = replicas;
         this.errands = errands;
@@ -50,7 +49,8 @@ final class InternalTopic {
                 : freshness.catchUp().thenApply(_ -> Optional.ofNullable(known()));
     }
 
-    CompletableFuture<ForwardResponse> ask(TopicImage topic, int partition, ForwardRequest question, long timeoutMs, BooleanSupplier isAbandoned) {
+    CompletableFuture<ForwardResponse> ask(
+            TopicImage topic, int partition, ForwardRequest question, long timeoutMs, BooleanSupplier isAbandoned) {
         return errands.ask(new PartitionId(topic.id(), partition), "", question, timeoutMs, isAbandoned)
                 .handle((answer, thrown) -> {
                     if (thrown != null) {

@@ -33,7 +33,11 @@ final class LocalAnswers {
     private final Supplier<NameCoordinators> names;
 
     /** Coordinators ask other partitions through routing in their turn, so they are made after this. */
-    LocalAnswers(Core.Environment environment, Replicas replicas, Supplier<Coordinators> coordinators, Supplier<NameCoordinators> names) {
+    LocalAnswers(
+            Core.Environment environment,
+            Replicas replicas,
+            Supplier<Coordinators> coordinators,
+            Supplier<NameCoordinators> names) {
         this.names = names;
         this.coordinators = coordinators;
         this.environment = environment;
@@ -55,7 +59,8 @@ final class LocalAnswers {
                     answer.accept(response().setDescription(describe(route)).build());
                 case DELETE_BEFORE -> deleteBefore(route, request.getDeleteBefore(), answer);
                 case COPY -> copy(request, answer);
-                case MARKER -> participate(() -> route.replica().mark(request.getMarker()).thenApply(_ -> response()), answer);
+                case MARKER ->
+                    participate(() -> route.replica().mark(request.getMarker()).thenApply(_ -> response()), answer);
                 case VOTE ->
                     participate(
                             () -> route.replica().vote(request.getVote()).thenApply(response()::setHoldsAll), answer);
@@ -100,18 +105,25 @@ final class LocalAnswers {
 
     private static void append(Route route, ForwardedAppend append, Consumer<ForwardResponse> answer) {
         RecordBatch batch = RecordBatch.of(Wire.checked(append.getBatch()));
-        route.replica().append(List.of(batch), append.getAcks(), append.getEnlisting(), outcome -> answer.accept(Wire.response(outcome)));
+        route.replica()
+                .append(
+                        List.of(batch),
+                        append.getAcks(),
+                        append.getEnlisting(),
+                        outcome -> answer.accept(Wire.response(outcome)));
     }
 
     /** A coordinator cannot give up on a partition, so whatever stands in the way is worth another attempt. */
     private static void participate(
             Supplier<CompletableFuture<ForwardResponse.Builder>> work, Consumer<ForwardResponse> answer) {
         complete(
-                CompletableFuture.completedFuture(work).thenCompose(Supplier::get).exceptionally(failure -> {
-                    throw new MillraceException(
-                            ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
-                            String.valueOf(Failures.explain(failure).getMessage()));
-                }),
+                CompletableFuture.completedFuture(work)
+                        .thenCompose(Supplier::get)
+                        .exceptionally(failure -> {
+                            throw new MillraceException(
+                                    ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
+                                    String.valueOf(Failures.explain(failure).getMessage()));
+                        }),
                 answer);
     }
 
@@ -131,7 +143,8 @@ final class LocalAnswers {
                 answer);
     }
 
-    private static Runnable watch(HighWatermark highWatermark, ForwardRequest request, Consumer<ForwardResponse> answer) {
+    private static Runnable watch(
+            HighWatermark highWatermark, ForwardRequest request, Consumer<ForwardResponse> answer) {
         Runnable watcher = () -> answer.accept(ForwardResponse.getDefaultInstance());
         long offset = request.getWatchOffset();
         if (!(request.getWatchesStable()

@@ -98,7 +98,8 @@ final class NamedWrites {
     }
 
     private static PlainWrites encode(LocalTopic topic, ProduceRequest request, PlainWrites.Layout layout) {
-        PlainWrites plain = PlainWrites.encode(topic, request.getRecordsList(), PlainWrites.partitionOf(request), layout);
+        PlainWrites plain =
+                PlainWrites.encode(topic, request.getRecordsList(), PlainWrites.partitionOf(request), layout);
         for (PartitionWrite write : plain.writes()) {
             if (write.batches().size() > Limits.MAX_NAMED_BATCHES) {
                 throw new MillraceException(

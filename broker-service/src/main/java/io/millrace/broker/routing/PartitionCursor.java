@@ -44,7 +44,13 @@ public final class PartitionCursor {
      * @param aborted the transactions whose batches a read-committed reader must skip, by first offset
      * @param forwarded whether they came from another broker
      */
-    public record Chunk(ByteBuffer batches, long highWatermark, long lastStableOffset, long logStartOffset, List<AbortedTransaction> aborted, boolean forwarded) {}
+    public record Chunk(
+            ByteBuffer batches,
+            long highWatermark,
+            long lastStableOffset,
+            long logStartOffset,
+            List<AbortedTransaction> aborted,
+            boolean forwarded) {}
 
     /** What all cursors use. */
     record Shared(Errands errands, Freshness freshness) {}
@@ -128,8 +134,10 @@ public final class PartitionCursor {
                     ? last.leaderHere().watch(offset, watcher)
                     : last.leaderHere().watchStable(offset, watcher);
         }
-        ForwardRequest question =
-                ForwardRequest.newBuilder().setWatchOffset(offset).setWatchesStable(!uncommitted).build();
+        ForwardRequest question = ForwardRequest.newBuilder()
+                .setWatchOffset(offset)
+                .setWatchesStable(!uncommitted)
+                .build();
         distantWatch = shared.errands().await(id, last.broker(), last.epoch(), question, watcher);
         return true;
     }
@@ -307,8 +315,10 @@ public final class PartitionCursor {
     }
 
     private ForwardedRead request(int maxBytes) {
-        ForwardedRead.Builder read =
-                ForwardedRead.newBuilder().setOffset(offset).setMaxBytes(maxBytes).setUncommitted(uncommitted);
+        ForwardedRead.Builder read = ForwardedRead.newBuilder()
+                .setOffset(offset)
+                .setMaxBytes(maxBytes)
+                .setUncommitted(uncommitted);
         leaderEpoch.ifPresent(read::setSeenEpoch);
         return read.build();
     }

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param enlisting set for a transactional batch
  */
-public record PartitionWrite(int partition, List<RecordBatch> batches, @Nullable Enlisting enlisting) {
+public record PartitionWrite(
+        int partition, List<RecordBatch> batches, @Nullable Enlisting enlisting) {
     public PartitionWrite(int partition, List<RecordBatch> batches) {
         this(partition, batches, null);
     }

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param deadlineMs on the steady clock
  */
-record PendingWrite(RecordBatch batch, @Nullable Enlisting enlisting, Acks acks, long deadlineMs, Consumer<WriteOutcome> answer) {
+record PendingWrite(
+        RecordBatch batch, @Nullable Enlisting enlisting, Acks acks, long deadlineMs, Consumer<WriteOutcome> answer) {
     /** Tells each of some writes that were appended as one what became of its own records. */
     static void answerAll(List<PendingWrite> writes, WriteOutcome outcome) {
         if (writes.size() == 1 || !(outcome instanceof WriteOutcome.Written(AppendResult.Stored all))) {

@@ -64,8 +64,7 @@ public record PlainWrites(List<PartitionWrite> writes, ImmutableIntArray writeOf
             }
             int target = partition.isPresent() || !record.hasKey()
                     ? partition.orElse(layout.keylessPartition())
-                    : KeyPartitioner.partition(
-                            record.getKey().toByteArray(), layout.partitions());
+                    : KeyPartitioner.partition(record.getKey().toByteArray(), layout.partitions());
             if (encoder == null || encoder.partition != target) {
                 encoder = byPartition.computeIfAbsent(target, _ -> new Encoder(target, byPartition.size()));
             }

@@ -40,11 +40,11 @@ record ReadErrors(String topic, int partition) {
 
     MillraceException outOfRange(long offset, Replica replica) {
         return PartitionErrors.outOfRange(
-                topic,
-                partition,
-                offset,
-                replica.log().earliestOffset(),
-                replica.highWatermark().offset())
+                        topic,
+                        partition,
+                        offset,
+                        replica.log().earliestOffset(),
+                        replica.highWatermark().offset())
                 .with("last_stable_offset", replica.stableOffset(replica.highWatermark()));
     }
 

@@ -121,18 +121,22 @@ final class ReplicaReader {
                         : offsets.setOffsetAtTime(offsets.getLatest()).build());
     }
 
-    private CompletableFuture<TimeSearchResult> findByTime(long timestampMs, long from, long limit, boolean stable, Executor worker) {
+    private CompletableFuture<TimeSearchResult> findByTime(
+            long timestampMs, long from, long limit, boolean stable, Executor worker) {
         LogReader log = replica.log();
         long localStart = log.startOffset();
         CompletableFuture<TimeSearchResult> archived = Math.max(from, log.earliestOffset()) < localStart
-                ? inTerm(archive().findByTime(timestampMs, from, localStart, stable), found -> sound(found, errors::damaged))
+                ? inTerm(
+                        archive().findByTime(timestampMs, from, localStart, stable),
+                        found -> sound(found, errors::damaged))
                 : CompletableFuture.completedFuture(new TimeSearchResult.None());
         return archived.thenComposeAsync(
                 earlier -> {
                     if (earlier instanceof TimeSearchResult.Found) {
                         return CompletableFuture.completedFuture(earlier);
                     }
-                    TimeSearchResult local = inTerm(() -> sound(log.findByTime(timestampMs, limit, stable), this::damaged));
+                    TimeSearchResult local =
+                            inTerm(() -> sound(log.findByTime(timestampMs, limit, stable), this::damaged));
                     // The local search passes over segments that leave the volume under it.
                     return log.startOffset() > Math.max(localStart, log.earliestOffset())
                             ? findByTime(timestampMs, localStart, limit, stable, worker)

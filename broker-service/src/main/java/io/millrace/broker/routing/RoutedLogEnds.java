@@ -17,7 +17,11 @@ import java.util.concurrent.CompletableFuture;
 record RoutedLogEnds(Errands errands, Freshness freshness, TransactionCalls transactions) implements LogEnds {
     @Override
     public CompletableFuture<PartitionOffsets> of(TopicPartition partition, OptionalLong timestampMs, long patienceMs) {
-        return errands.offsets(new PartitionId(partition.topicId(), partition.index()), timestampMs, Isolation.ISOLATION_READ_COMMITTED, patienceMs);
+        return errands.offsets(
+                new PartitionId(partition.topicId(), partition.index()),
+                timestampMs,
+                Isolation.ISOLATION_READ_COMMITTED,
+                patienceMs);
     }
 
     @Override

@@ -20,7 +20,8 @@ record RoutedParticipation(
         implements Participation {
     @Override
     public CompletableFuture<Boolean> mark(EnlistedPartition partition, Marker marker) {
-        return ask(partition, ForwardRequest.newBuilder().setMarker(marker).build()).thenApply(Optional::isPresent);
+        return ask(partition, ForwardRequest.newBuilder().setMarker(marker).build())
+                .thenApply(Optional::isPresent);
     }
 
     @Override

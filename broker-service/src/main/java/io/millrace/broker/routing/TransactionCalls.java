@@ -60,8 +60,8 @@ final class TransactionCalls {
     CompletableFuture<List<TransactionAnswer>> askAll(TransactionCall.Builder call) {
         return state.existing()
                 .thenCompose(found -> Errands.all(found.stream()
-                        .flatMap(
-                                topic -> topic.partitions().stream().map(each -> ask(topic, each.getPartition(), call, () -> false)))
+                        .flatMap(topic -> topic.partitions().stream()
+                                .map(each -> ask(topic, each.getPartition(), call, () -> false)))
                         .toList()));
     }
 
@@ -72,10 +72,12 @@ final class TransactionCalls {
                 : Terms.partitionOf(call.getTransaction().getName(), partitions);
     }
 
-    private CompletableFuture<TransactionAnswer> ask(TopicImage topic, int partition, TransactionCall.Builder call, BooleanSupplier isAbandoned) {
+    private CompletableFuture<TransactionAnswer> ask(
+            TopicImage topic, int partition, TransactionCall.Builder call, BooleanSupplier isAbandoned) {
         ForwardRequest question = ForwardRequest.newBuilder()
                 .setTransaction(call.setId(environment.random().nextLong() | 1))
                 .build();
-        return state.ask(topic, partition, question, Errands.PATIENCE_MS, isAbandoned).thenApply(ForwardResponse::getTransaction);
+        return state.ask(topic, partition, question, Errands.PATIENCE_MS, isAbandoned)
+                .thenApply(ForwardResponse::getTransaction);
     }
 }

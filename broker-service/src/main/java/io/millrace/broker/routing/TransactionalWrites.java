@@ -55,7 +55,8 @@ final class TransactionalWrites {
     }
 
     private PreparedWrites stamp(LocalTopic topic, PlainWrites plain, Transaction transaction, Enlisted enlisted) {
-        Enlisting enlisting = Enlisting.newBuilder().setName(transaction.getName()).build();
+        Enlisting enlisting =
+                Enlisting.newBuilder().setName(transaction.getName()).build();
         List<PartitionWrite> singles = new ArrayList<>();
         for (int i = 0; i < plain.writes().size(); i++) {
             PartitionWrite write = plain.writes().get(i);
@@ -92,11 +93,15 @@ final class TransactionalWrites {
                 return;
             }
             List<PartitionWrite> again = early.stream().map(singles::get).toList();
-            environment.loop().schedule(TURN_PAUSE_MS, () -> send(topic, again, waitUntilMs, deadlineMs, later -> {
-                List<WriteOutcome> all = new ArrayList<>(outcomes);
-                IntStream.range(0, early.size()).forEach(i -> all.set(early.get(i), later.get(i)));
-                answer.accept(all);
-            }));
+            environment
+                    .loop()
+                    .schedule(
+                            TURN_PAUSE_MS,
+                            () -> send(topic, again, waitUntilMs, deadlineMs, later -> {
+                                List<WriteOutcome> all = new ArrayList<>(outcomes);
+                                IntStream.range(0, early.size()).forEach(i -> all.set(early.get(i), later.get(i)));
+                                answer.accept(all);
+                            }));
         });
     }
 

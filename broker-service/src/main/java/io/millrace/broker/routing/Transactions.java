@@ -74,10 +74,13 @@ public final class Transactions {
             }
             TransactionCall.Builder call =
                     resumed == null ? TransactionCalls.about(request.getName()) : TransactionCalls.about(resumed);
-            return calls.ask(call.setStart(InstanceStart.newBuilder()
-                            .setTimeoutMs(timeoutMs)
-                            .setInstance(request.getInstance() != 0 ? request.getInstance() : random.nextLong() | 1)
-                            .setResumes(resumed != null)), isAbandoned)
+            return calls.ask(
+                            call.setStart(InstanceStart.newBuilder()
+                                    .setTimeoutMs(timeoutMs)
+                                    .setInstance(
+                                            request.getInstance() != 0 ? request.getInstance() : random.nextLong() | 1)
+                                    .setResumes(resumed != null)),
+                            isAbandoned)
                     .thenApply(TransactionAnswer::getNext);
         });
     }
@@ -172,16 +175,18 @@ public final class Transactions {
 
     /** {@code otherwise} is the advice for a lasting refusal that says nothing of the transaction itself. */
     private static <T> CompletableFuture<T> advised(TransactionAction otherwise, Supplier<CompletableFuture<T>> work) {
-        return CompletableFuture.completedFuture(work).thenCompose(Supplier::get).exceptionally(thrown -> {
-            MillraceException failure = Failures.explain(thrown);
-            if (TransactionErrors.isFinal(failure)) {
-                throw TransactionAction.GIVE_UP.addTo(failure);
-            }
-            if (failure.code() == Status.Code.ABORTED) {
-                throw TransactionAction.ABORT.addTo(failure);
-            }
-            throw (isPassing(failure) ? TransactionAction.RETRY : otherwise).addTo(failure);
-        });
+        return CompletableFuture.completedFuture(work)
+                .thenCompose(Supplier::get)
+                .exceptionally(thrown -> {
+                    MillraceException failure = Failures.explain(thrown);
+                    if (TransactionErrors.isFinal(failure)) {
+                        throw TransactionAction.GIVE_UP.addTo(failure);
+                    }
+                    if (failure.code() == Status.Code.ABORTED) {
+                        throw TransactionAction.ABORT.addTo(failure);
+                    }
+                    throw (isPassing(failure) ? TransactionAction.RETRY : otherwise).addTo(failure);
+                });
     }
 
     private static boolean isPassing(MillraceException failure) {

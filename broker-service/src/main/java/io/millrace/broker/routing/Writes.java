@@ -175,7 +175,11 @@ public final class Writes {
             PendingWrite.answerAll(pending, new WriteOutcome.NotWritten(why));
             return;
         }
-        replica.append(write.batches(), pending.getFirst().acks(), write.enlisting(), outcome -> PendingWrite.answerAll(pending, outcome));
+        replica.append(
+                write.batches(),
+                pending.getFirst().acks(),
+                write.enlisting(),
+                outcome -> PendingWrite.answerAll(pending, outcome));
     }
 
     private void finished() {

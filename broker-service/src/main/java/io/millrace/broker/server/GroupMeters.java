@@ -28,7 +28,8 @@ final class GroupMeters {
 
     static void register(MeterRegistry registry, BrokerNode node) {
         Coordinators coordinators = node.core().coordinators();
-        Counters.register(registry, "millrace.group.commits", "Offsets that groups have stored", coordinators.commits());
+        Counters.register(
+                registry, "millrace.group.commits", "Offsets that groups have stored", coordinators.commits());
         Counters.register(
                 registry,
                 "millrace.group.rebalances",

@@ -83,7 +83,8 @@ final class KafkaOptions {
         @Override
         public HostAndPort convert(String text) {
             if (!text.matches("(\\[.*]|[^:]*):[0-9]+")) {
-                throw new TypeConversionException(Text.quote(text) + " is not HOST:PORT, such as kafka-0.example.com:9092");
+                throw new TypeConversionException(
+                        Text.quote(text) + " is not HOST:PORT, such as kafka-0.example.com:9092");
             }
             return new ServerOptions.PeerAddress().convert(text);
         }

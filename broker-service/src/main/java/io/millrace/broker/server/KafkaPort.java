@@ -1,10 +1,10 @@
 package io.millrace.broker.server;
 
-import io.millrace.base.Invariant;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.millrace.base.Clock;
+import io.millrace.base.Invariant;
 import io.millrace.base.MemoryBudget;
 import io.millrace.broker.kafka.KafkaDoor;
 import io.millrace.broker.kafka.listener.KafkaListener;

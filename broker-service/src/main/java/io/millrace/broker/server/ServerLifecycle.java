@@ -1,14 +1,10 @@
 package io.millrace.broker.server;
 
-import io.millrace.broker.kafka.listener.KafkaListener;
-import org.jspecify.annotations.Nullable;
-import java.util.OptionalInt;
-import java.util.Optional;
-import java.io.IOException;
 import grpc.health.v1.HealthOuterClass.HealthCheckResponse.ServingStatus;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.millrace.api.Text;
 import io.millrace.broker.grpc.GrpcDoor;
+import io.millrace.broker.kafka.listener.KafkaListener;
 import io.millrace.v1.AdminServiceGrpc;
 import io.millrace.v1.BrokerServiceGrpc;
 import io.millrace.v1.GroupServiceGrpc;
@@ -19,8 +15,12 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Instance;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.io.IOException;
 import java.lang.System.Logger;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
 /** Joins the node to Quarkus: makes the door, says when the server is ready, and stops it in order. */
 @Singleton

@@ -38,10 +38,10 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
             }
             CompletableFuture<StableRead> best = CompletableFuture.completedFuture(result);
             for (Catalogue.Piece other : catalogue.holdersOf(offset)) {
-                best = best.thenCompose(known ->
-                        known.result() instanceof ReadResult.Data || other.upload().equals(first.upload())
-                                ? CompletableFuture.completedFuture(known)
-                                : read(other, offset, limit, maxBytes));
+                best = best.thenCompose(known -> known.result() instanceof ReadResult.Data
+                                || other.upload().equals(first.upload())
+                        ? CompletableFuture.completedFuture(known)
+                        : read(other, offset, limit, maxBytes));
             }
             return best;
         });
@@ -77,7 +77,8 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
                 return CompletableFuture.completedFuture(new TimeSearchResult.Damaged(damage));
             }
             ReadResult.Data data = (ReadResult.Data) result.result();
-            TimeSearchResult found = TimeSearchResult.in(data.batches(), stable ? result.aborted() : List.of(), offset, timestampMs);
+            TimeSearchResult found =
+                    TimeSearchResult.in(data.batches(), stable ? result.aborted() : List.of(), offset, timestampMs);
             return found instanceof TimeSearchResult.None
                     ? findByTime(timestampMs, data.nextOffset(), to, stable)
                     : CompletableFuture.completedFuture(found);
@@ -130,7 +131,8 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
         });
     }
 
-    private static StableRead slice(byte[] block, List<AbortedTransaction> acrossEnd, long offset, long limit, int maxBytes) {
+    private static StableRead slice(
+            byte[] block, List<AbortedTransaction> acrossEnd, long offset, long limit, int maxBytes) {
         int start = 0;
         RecordBatch batch = RecordBatch.at(block, 0);
         while (batch.nextOffset() <= offset) {
@@ -153,8 +155,8 @@ record RemoteReader(BlockCache cache, Catalogue catalogue) {
         Fates fates = new Fates(batches);
         if (!fates.areKnown()) {
             fates.followedBy(ByteBuffer.wrap(block, end, block.length - end));
-            acrossEnd.forEach(
-                    later -> fates.abortedLater(later.getProducerId(), later.getFirstOffset(), later.getMarkerOffset()));
+            acrossEnd.forEach(later ->
+                    fates.abortedLater(later.getProducerId(), later.getFirstOffset(), later.getMarkerOffset()));
         }
         return new StableRead(new ReadResult.Data(batches, batch.nextOffset()), fates.aborted());
     }

@@ -54,12 +54,16 @@ final class History {
     /** Returns the decision for a participant that still has a transaction of this epoch open, if one is remembered. */
     static @Nullable Marker missedBy(TransactionRecord record, Transaction transaction, Participants asker) {
         Found found = find(record, transaction);
-        if (found != null && record.getPhase() == Phase.PHASE_MARKING && found.isLast() && Enlistments.includes(record, asker)) {
+        if (found != null
+                && record.getPhase() == Phase.PHASE_MARKING
+                && found.isLast()
+                && Enlistments.includes(record, asker)) {
             return found.marker();
         }
         for (OwedMarker owed : record.getOwedList()) {
             if (isOf(owed.getMarker(), transaction)
-                    && asker.getPartitionsList().stream().anyMatch(each -> each.getTopicId().equals(owed.getTopicId()))) {
+                    && asker.getPartitionsList().stream()
+                            .anyMatch(each -> each.getTopicId().equals(owed.getTopicId()))) {
                 return owed.getMarker();
             }
         }
@@ -69,8 +73,11 @@ final class History {
     /** Keeps the last decision for topics that were deleted before they had it. */
     static TransactionRecord.Builder owing(TransactionRecord record, Set<String> topicIds) {
         List<OwedMarker> owed = new ArrayList<>(record.getOwedList());
-        topicIds.forEach(id -> owed.add(OwedMarker.newBuilder().setTopicId(id).setMarker(last(record)).build()));
-        return record.toBuilder().clearOwed().addAllOwed(owed.subList(Math.max(0, owed.size() - MAX_OWED), owed.size()));
+        topicIds.forEach(id -> owed.add(
+                OwedMarker.newBuilder().setTopicId(id).setMarker(last(record)).build()));
+        return record.toBuilder()
+                .clearOwed()
+                .addAllOwed(owed.subList(Math.max(0, owed.size() - MAX_OWED), owed.size()));
     }
 
     static Marker last(TransactionRecord record) {

@@ -96,8 +96,8 @@ final class Markers {
         CompletableFuture<Boolean> written = new CompletableFuture<>();
         delivery.waiters.add(written);
         Loop.Timer timer = shared.loop.schedule(PATIENCE_MS, () -> {
-            written.completeExceptionally(StateLog.unavailable(
-                    delivery.missing + " of the last transaction's partitions and groups have yet to hear its outcome"));
+            written.completeExceptionally(StateLog.unavailable(delivery.missing
+                    + " of the last transaction's partitions and groups have yet to hear its outcome"));
             delivery.waiters.removeIf(CompletableFuture::isDone);
         });
         return written.whenComplete((_, _) -> timer.cancel());

@@ -71,7 +71,8 @@ final class NameCoordinator implements Terms.Holder {
         String name = attempt.name();
         return switch (call.getKindCase()) {
             // What earlier instances committed is visible before the new one looks where to go on.
-            case START -> run(attempt).thenCompose(answer -> markers.written(name).thenApply(_ -> answer));
+            case START ->
+                run(attempt).thenCompose(answer -> markers.written(name).thenApply(_ -> answer));
             // Waiting first spares the write that would only find that it has to wait.
             case ENLIST -> markers.written(name).thenCompose(_ -> run(attempt));
             case END -> end(attempt).thenApply(answer -> noteEnd(call, answer));
@@ -123,16 +124,13 @@ final class NameCoordinator implements Terms.Holder {
     private CompletableFuture<TransactionAnswer> run(Attempt attempt) {
         TransactionCall call = attempt.call();
         Proof proof = call.hasList() || call.hasDescribe() || call.hasCompleteCall() ? Proof.NONE : Proof.WRITE;
-        return log.submit(proof, draft -> decide(draft, attempt))
-                .thenCompose(step -> switch (step) {
-                    case Step.Answer(TransactionAnswer answer) -> CompletableFuture.completedFuture(answer);
-                    case Step.AwaitMarkers _ -> markers.written(attempt.name()).thenCompose(_ -> run(attempt));
-                    case Step.FetchId _ ->
-                        shared.participation
-                                .freshId()
-                                .thenComposeAsync(id -> run(attempt.withFreshId(id)), shared.loop);
-                    case Step.CollectVotes(TransactionRecord record) -> vote(attempt, record);
-                });
+        return log.submit(proof, draft -> decide(draft, attempt)).thenCompose(step -> switch (step) {
+            case Step.Answer(TransactionAnswer answer) -> CompletableFuture.completedFuture(answer);
+            case Step.AwaitMarkers _ -> markers.written(attempt.name()).thenCompose(_ -> run(attempt));
+            case Step.FetchId _ ->
+                shared.participation.freshId().thenComposeAsync(id -> run(attempt.withFreshId(id)), shared.loop);
+            case Step.CollectVotes(TransactionRecord record) -> vote(attempt, record);
+        });
     }
 
     private Step decide(NameDraft draft, Attempt attempt) {
@@ -147,9 +145,11 @@ final class NameCoordinator implements Terms.Holder {
                         ? Step.of(answer.setNext(attempt.transaction()))
                         : TransactionRules.end(draft, attempt, require(draft, name));
             case INQUIRE -> {
-                String owner = draft.image().namesById().get(attempt.transaction().getProducerId());
+                String owner =
+                        draft.image().namesById().get(attempt.transaction().getProducerId());
                 TransactionRecord record = owner == null ? null : find(draft, owner);
-                yield Step.of(answer.setFate(TransactionRules.fateOf(attempt.transaction(), record, call.getInquire())));
+                yield Step.of(
+                        answer.setFate(TransactionRules.fateOf(attempt.transaction(), record, call.getInquire())));
             }
             case DESCRIBE -> Step.of(answer.setDescribed(describe(draft, name)));
             case LIST -> Step.of(answer.setListed(list(draft, call.getList())));

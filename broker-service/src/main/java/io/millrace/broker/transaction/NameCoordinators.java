@@ -66,7 +66,8 @@ public final class NameCoordinators {
     }
 
     private void measure() {
-        unfinished = terms.running().stream().mapToInt(NameCoordinator::unfinished).sum();
+        unfinished =
+                terms.running().stream().mapToInt(NameCoordinator::unfinished).sum();
         oldestMs = terms.running().stream()
                 .mapToLong(NameCoordinator::oldestMs)
                 .max()

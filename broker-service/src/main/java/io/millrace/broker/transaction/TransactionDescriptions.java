@@ -35,7 +35,8 @@ final class TransactionDescriptions {
     static TransactionDescription.Builder describe(String name, TransactionRecord record, ClusterImage cluster) {
         Map<String, SortedSet<Integer>> byTopic = new HashMap<>();
         for (EnlistedPartition partition : record.getPartitionsList()) {
-            byTopic.computeIfAbsent(partition.getTopicId(), _ -> new TreeSet<>()).add(partition.getPartition());
+            byTopic.computeIfAbsent(partition.getTopicId(), _ -> new TreeSet<>())
+                    .add(partition.getPartition());
         }
         List<TransactionTopic> topics = new ArrayList<>();
         byTopic.forEach((id, partitions) -> {

@@ -25,7 +25,8 @@ final class TransactionRules {
         InstanceStart start = attempt.call().getStart();
         if (record == null) {
             draft.requireRoom();
-            return handOut(draft, attempt, instance(TransactionRecord.newBuilder().setProducerEpoch(LAST_EPOCH), start));
+            return handOut(
+                    draft, attempt, instance(TransactionRecord.newBuilder().setProducerEpoch(LAST_EPOCH), start));
         }
         if (record.getInstance() == start.getInstance()) {
             return handOut(draft, attempt, record.toBuilder());
@@ -139,7 +140,8 @@ final class TransactionRules {
         }
         // A start passes over this epoch, so it is no other instance's.
         int epoch = transaction.getProducerEpoch() + (found.marker().getRaisesEpoch() ? 1 : 0);
-        return Step.of(TransactionAnswer.newBuilder().setNext(transaction.toBuilder().setProducerEpoch(epoch)));
+        return Step.of(
+                TransactionAnswer.newBuilder().setNext(transaction.toBuilder().setProducerEpoch(epoch)));
     }
 
     private static TransactionRecord.Builder instance(TransactionRecord.Builder record, InstanceStart start) {

@@ -96,7 +96,11 @@ class GroupFormatTest {
             case 4 ->
                 new GroupRecord.Generation(
                         group,
-                        gone ? null : ClassicGeneration.newBuilder().setNumber(number).build());
+                        gone
+                                ? null
+                                : ClassicGeneration.newBuilder()
+                                        .setNumber(number)
+                                        .build());
             case 5 ->
                 new GroupRecord.Seat(
                         group,

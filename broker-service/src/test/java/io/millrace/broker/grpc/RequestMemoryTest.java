@@ -1,12 +1,12 @@
 package io.millrace.broker.grpc;
 
-import io.millrace.base.MemoryBudget;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import io.grpc.Context;
 import io.grpc.KnownLength;
 import io.grpc.Status;
+import io.millrace.base.MemoryBudget;
 import io.millrace.base.sim.SimulatedTime;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PackedBatch;

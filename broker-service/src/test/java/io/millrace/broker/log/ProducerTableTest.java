@@ -115,7 +115,8 @@ class ProducerTableTest {
         assertThat(table.expire(ProducerTable.NAMED_EXPIRY_MS - 1, Integer.MAX_VALUE))
                 .isEqualTo(Limits.MAX_NAMED_BATCHES / Limits.REMEMBERED_BATCHES);
         assertThat(offer(produced(id, 0, 0, "a"))).isEqualTo("duplicate of 0");
-        assertThat(table.expire(ProducerTable.NAMED_EXPIRY_MS, Integer.MAX_VALUE)).isZero();
+        assertThat(table.expire(ProducerTable.NAMED_EXPIRY_MS, Integer.MAX_VALUE))
+                .isZero();
     }
 
     @Test

@@ -86,7 +86,8 @@ class TransactionCrashTest {
             } else if (choice < 75) {
                 end(random.nextInt(PRODUCERS));
             } else if (choice < 95) {
-                committed = batchStartFrom(random.nextBoolean() ? model.size() : random.nextLong(committed, model.size() + 1));
+                committed = batchStartFrom(
+                        random.nextBoolean() ? model.size() : random.nextLong(committed, model.size() + 1));
                 rig.log.commit(committed);
             } else if (choice < 165) {
                 advance();
@@ -122,7 +123,8 @@ class TransactionCrashTest {
             for (int count = random.nextInt(1, 4); count > 0; count--) {
                 String key = "k" + (offset / 40 + random.nextInt(12)) + "=";
                 texts.add(random.nextInt(5) == 0 ? key : key + ("v" + model.size()).repeat(random.nextInt(1, 30)));
-                model.add(new Entry(producer, new Stored(model.size(), offset, texts.getLast()), false, texts.size() == 1));
+                model.add(new Entry(
+                        producer, new Stored(model.size(), offset, texts.getLast()), false, texts.size() == 1));
             }
             store(
                     offset,

@@ -44,8 +44,8 @@ class PlainRecordsTest {
         int first = random.nextInt(records.size());
         int maxBytes = random.nextInt(1, 10_000);
 
-        PlainRecords encoder =
-                new PlainRecords(FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, maxBytes, batch.sizeInBytes(), List.of());
+        PlainRecords encoder = new PlainRecords(
+                FetchResponse.RECORDS_FIELD_NUMBER, Integer.MAX_VALUE, maxBytes, batch.sizeInBytes(), List.of());
         long reached = encoder.add(batch, baseOffset + first);
 
         int end = first + 1;

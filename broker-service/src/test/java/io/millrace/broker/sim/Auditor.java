@@ -35,7 +35,10 @@ final class Auditor implements Client {
                 .setGroup(GROUP)
                 .addTopics(Bank.LEDGER)
                 .addTopics(Bank.OUTBOX)
-                .setRack(world.oneIn(2) ? "" : cluster.broker(broker.process.host).options.rack());
+                .setRack(
+                        world.oneIn(2)
+                                ? ""
+                                : cluster.broker(broker.process.host).options.rack());
         SimulatedConsume opened = new SimulatedConsume(world, broker, join.build());
         stream = opened.observe(_ -> {}, response -> {
             Delivery delivery = response.getDelivery();
@@ -78,10 +81,12 @@ final class Auditor implements Client {
                 .setMaxUnackedRecords(1_000_000);
         SimulatedConsume late = new SimulatedConsume(
                         world, world.anyOf(cluster.brokers).running(), join.build())
-                .observe(_ -> {}, response -> response.getDelivery().getRecordsList().forEach(record -> {
-                    bank.read(response.getDelivery(), record);
-                    seen.add(record.getValue().toStringUtf8());
-                }));
+                .observe(
+                        _ -> {},
+                        response -> response.getDelivery().getRecordsList().forEach(record -> {
+                            bank.read(response.getDelivery(), record);
+                            seen.add(record.getValue().toStringUtf8());
+                        }));
         world.await(
                 SimulatedCluster.PATIENCE_MS,
                 () -> seen.size() == bank.recordsRead()
@@ -97,7 +102,8 @@ final class Auditor implements Client {
                 .describe(DescribeGroupRequest.newBuilder().setGroup(group).build())));
         for (GroupPartition partition : described.getPartitionsList()) {
             long end = cluster.history.partitions().stream()
-                    .filter(each -> each.topicId.equals(partition.getTopicId()) && each.index == partition.getPartition())
+                    .filter(each ->
+                            each.topicId.equals(partition.getTopicId()) && each.index == partition.getPartition())
                     .findFirst()
                     .orElseThrow()
                     .committedEnd();

@@ -90,7 +90,8 @@ final class Bank {
         if (!read.add(delivery.getTopic() + "/" + delivery.getPartition() + "@" + record.getOffset())) {
             return;
         }
-        List<String> words = List.of(record.getValue().toStringUtf8().replace("=", "").split(" ", -1));
+        List<String> words =
+                List.of(record.getValue().toStringUtf8().replace("=", "").split(" ", -1));
         String input = words.get(0);
         String attempt = words.get(1);
         String part = words.get(2);

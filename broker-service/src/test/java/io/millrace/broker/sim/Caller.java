@@ -21,13 +21,14 @@ final class Caller {
     /** Tells {@code answer} once, of a result or of a failure. */
     <T> void call(Function<RunningBroker, CompletableFuture<T>> call, BiConsumer<T, MillraceException> answer) {
         CompletableFuture<T> result = new CompletableFuture<>();
-        var _ = result.whenComplete((value, failure) ->
-                world.after(world.delay(3), () -> answer.accept(value, failure == null ? null : world.refusalIn(failure))));
+        var _ = result.whenComplete((value, failure) -> world.after(
+                world.delay(3), () -> answer.accept(value, failure == null ? null : world.refusalIn(failure))));
         RunningBroker broker = world.anyOf(cluster.brokers).running();
         MillraceException silence = new MillraceException(ErrorReason.ERROR_REASON_UNSPECIFIED, "no answer");
         boolean isUp = broker != null && broker.process.isAlive();
         // Some answers are lost, or come too late for an impatient caller.
-        world.after(!isUp || world.oneIn(25) ? world.delay(30) : DEADLINE_MS, () -> result.completeExceptionally(silence));
+        world.after(
+                !isUp || world.oneIn(25) ? world.delay(30) : DEADLINE_MS, () -> result.completeExceptionally(silence));
         if (isUp) {
             var _ = broker.call(() -> call.apply(broker)).whenComplete((value, failure) -> {
                 if (failure == null) {

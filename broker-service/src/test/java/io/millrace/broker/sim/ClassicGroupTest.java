@@ -75,7 +75,9 @@ class ClassicGroupTest extends KafkaGroupScenario {
         assertThat(joining).isNotDone();
 
         ClassicAnswer led = cluster.await(join(ANN));
-        assertThat(led.getMembersList()).extracting(ListedClassicMember::getMemberId).containsExactly("ann", "bob");
+        assertThat(led.getMembersList())
+                .extracting(ListedClassicMember::getMemberId)
+                .containsExactly("ann", "bob");
         assertThat(cluster.await(joining).getMembersList()).isEmpty();
         CompletableFuture<ClassicAnswer> syncing = sync(BOB, first + 1, Map.of());
         beat(SESSION_MS + 4_000, first + 1, ANN);
@@ -226,7 +228,8 @@ class ClassicGroupTest extends KafkaGroupScenario {
 
         assertThat(led.getGeneration().getProtocol()).isEqualTo("y");
         assertThat(led.getMembersList())
-                .extracting(member -> member.getMember().getOffers(0).getMetadata().toStringUtf8())
+                .extracting(
+                        member -> member.getMember().getOffers(0).getMetadata().toStringUtf8())
                 .containsExactlyInAnyOrder("ann y", "bob y", "pod-a y");
     }
 
@@ -277,7 +280,8 @@ class ClassicGroupTest extends KafkaGroupScenario {
     }
 
     private void delete() {
-        call(groups -> groups.delete(DeleteGroupRequest.newBuilder().setGroup("g").build()));
+        call(groups ->
+                groups.delete(DeleteGroupRequest.newBuilder().setGroup("g").build()));
     }
 
     /** Brings one or two members into one stable generation, in which the nth has the nth partition. */
@@ -329,13 +333,20 @@ class ClassicGroupTest extends KafkaGroupScenario {
                 owner.getMemberId(),
                 ClassicAssignment.newBuilder()
                         .setContent(ByteString.copyFromUtf8("partition " + index))
-                        .addPartitions(NamedPartitions.newBuilder().setTopic("t").addPartitions(index))
+                        .addPartitions(
+                                NamedPartitions.newBuilder().setTopic("t").addPartitions(index))
                         .build()));
-        return send(ClassicCall.newBuilder().setMember(member).setGeneration(generation).setSync(sync));
+        return send(ClassicCall.newBuilder()
+                .setMember(member)
+                .setGeneration(generation)
+                .setSync(sync));
     }
 
     private CompletableFuture<ClassicAnswer> heartbeat(MemberName member, int generation) {
-        return send(ClassicCall.newBuilder().setMember(member).setGeneration(generation).setHeartbeat(true));
+        return send(ClassicCall.newBuilder()
+                .setMember(member)
+                .setGeneration(generation)
+                .setHeartbeat(true));
     }
 
     private CompletableFuture<ClassicAnswer> send(ClassicCall.Builder call) {

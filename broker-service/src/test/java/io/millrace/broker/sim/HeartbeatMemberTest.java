@@ -26,7 +26,8 @@ class HeartbeatMemberTest extends KafkaGroupScenario {
         }
 
         MemberHeartbeat.Builder next() {
-            MemberHeartbeat.Builder beat = MemberHeartbeat.newBuilder().setMember(name).setEpoch(epoch);
+            MemberHeartbeat.Builder beat =
+                    MemberHeartbeat.newBuilder().setMember(name).setEpoch(epoch);
             if (epoch == 0) {
                 beat.setSetsTopics(true)
                         .setReportsOwned(true)

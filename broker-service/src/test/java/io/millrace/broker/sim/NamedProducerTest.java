@@ -40,7 +40,8 @@ class NamedProducerTest extends TransactionScenario {
         a.kill();
         untilLeaderIsNot(a);
         cluster.start();
-        cluster.await(cluster.request(change -> change.getAlterTopicBuilder().setName("t").getSpecBuilder().setPartitions(5)));
+        cluster.await(cluster.request(change ->
+                change.getAlterTopicBuilder().setName("t").getSpecBuilder().setPartitions(5)));
         converge();
 
         List<Position> positions = through(b, broker -> broker.produce(request));
@@ -67,7 +68,9 @@ class NamedProducerTest extends TransactionScenario {
 
         List<Position> positions = through(c, broker -> broker.produce(request));
 
-        assertThat(positions).map(Position::getOffset).isEqualTo(LongStream.range(0, 30).boxed().toList());
+        assertThat(positions)
+                .map(Position::getOffset)
+                .isEqualTo(LongStream.range(0, 30).boxed().toList());
         assertCommitted(values);
         assertThat(describeProducer().getComplete()).isTrue();
     }
@@ -147,7 +150,13 @@ class NamedProducerTest extends TransactionScenario {
         RecordBatch batch = Values.batchOf(List.of("once")).build(CoordinatedIds.named(1, 0), (short) 0, 0);
         Supplier<WriteOutcome> repeat = () -> {
             CompletableFuture<WriteOutcome> outcome = new CompletableFuture<>();
-            a.running().append(partition, RecordBatch.of(ByteBuffer.allocate(batch.sizeInBytes()).put(batch.buffer()).flip()), outcome::complete);
+            a.running()
+                    .append(
+                            partition,
+                            RecordBatch.of(ByteBuffer.allocate(batch.sizeInBytes())
+                                    .put(batch.buffer())
+                                    .flip()),
+                            outcome::complete);
             return cluster.await(outcome);
         };
         repeat.get();
@@ -162,6 +171,8 @@ class NamedProducerTest extends TransactionScenario {
         converge();
 
         assertThat(repeat.get())
-                .isInstanceOfSatisfying(WriteOutcome.Written.class, again -> assertThat(again.position().baseOffset()).isZero());
+                .isInstanceOfSatisfying(
+                        WriteOutcome.Written.class,
+                        again -> assertThat(again.position().baseOffset()).isZero());
     }
 }

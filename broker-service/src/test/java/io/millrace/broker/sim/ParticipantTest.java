@@ -237,11 +237,13 @@ class ParticipantTest extends ParticipantScenario {
         RecordBatch next = writer.batch("next");
 
         assertNotWritten(offer(next), ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE);
-        refusal(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, () -> mark(lost.toBuilder()
-                .setProducerEpoch(1)
-                .setNumber(2)
-                .setCommit(true)
-                .build()));
+        refusal(
+                ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
+                () -> mark(lost.toBuilder()
+                        .setProducerEpoch(1)
+                        .setNumber(2)
+                        .setCommit(true)
+                        .build()));
         assertThat(questions).hasSize(1);
         nextQuestion().tell(lost);
 

@@ -223,7 +223,9 @@ final class PartitionHistory {
 
     private void noteKey(String value, long offset) {
         if (Values.keyOf(value) != null) {
-            offsetsByKey.computeIfAbsent(Values.keyOf(value), _ -> new TreeSet<>()).add(offset);
+            offsetsByKey
+                    .computeIfAbsent(Values.keyOf(value), _ -> new TreeSet<>())
+                    .add(offset);
         }
     }
 

@@ -94,7 +94,12 @@ final class PositionedReader implements Client {
     private static PartitionCursor.Chunk copyOf(PartitionCursor.Chunk chunk) {
         ByteBuffer bytes = ByteBuffer.allocate(chunk.batches().remaining()).put(chunk.batches());
         return new PartitionCursor.Chunk(
-                bytes.flip(), chunk.highWatermark(), chunk.lastStableOffset(), chunk.logStartOffset(), chunk.aborted(), chunk.forwarded());
+                bytes.flip(),
+                chunk.highWatermark(),
+                chunk.lastStableOffset(),
+                chunk.logStartOffset(),
+                chunk.aborted(),
+                chunk.forwarded());
     }
 
     private PartitionCursor open() {

@@ -148,7 +148,8 @@ class StoredTransactionsTest extends ParticipantScenario {
         PartitionCursor cursor = cursor(broker, 0, Isolation.ISOLATION_READ_UNCOMMITTED);
         long markers = 0;
         while (cursor.offset() < partition.committedEnd()) {
-            for (RecordBatch batch : Batches.in(cluster.await(cursor.read(4_096)).batches())) {
+            for (RecordBatch batch :
+                    Batches.in(cluster.await(cursor.read(4_096)).batches())) {
                 markers += batch.isControl() ? 1 : 0;
                 cursor.advanceTo(batch.nextOffset(), batch.leaderEpoch());
             }

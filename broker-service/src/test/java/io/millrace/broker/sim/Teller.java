@@ -115,7 +115,8 @@ final class Teller {
                 .map(record -> record.getValue().toStringUtf8())
                 .toList();
         for (ProduceRequest.Builder request : bank.begin(attempt, inputs)) {
-            calls.add(broker -> broker.produce(request.setTransaction(current).build()).thenApply(done -> done));
+            calls.add(broker ->
+                    broker.produce(request.setTransaction(current).build()).thenApply(done -> done));
         }
         AddOffsetsRequest.Builder offsets = AddOffsetsRequest.newBuilder().setTransaction(current);
         offsets.getOffsetsBuilder()
@@ -126,7 +127,8 @@ final class Teller {
                 .setTopic(delivery.getTopic())
                 .setPartition(delivery.getPartition())
                 .setOffset(delivery.getNextOffset());
-        calls.add(broker -> broker.core.transactions().addOffsets(offsets.build()).thenApply(done -> done));
+        calls.add(
+                broker -> broker.core.transactions().addOffsets(offsets.build()).thenApply(done -> done));
         caller.mayEcho(calls.getLast());
         List<MillraceException> results = new ArrayList<>();
         for (var call : calls) {
@@ -134,7 +136,8 @@ final class Teller {
                 results.add(failure);
                 lastProblem = failure == null ? lastProblem : failure.getMessage();
                 if (results.size() == calls.size()) {
-                    boolean commits = results.stream().allMatch(Objects::isNull) && (calm.getAsBoolean() || !world.oneIn(6));
+                    boolean commits =
+                            results.stream().allMatch(Objects::isNull) && (calm.getAsBoolean() || !world.oneIn(6));
                     next(() -> end(attempt, commits, delivery));
                 }
             }));
@@ -178,18 +181,20 @@ final class Teller {
 
     private <T> void persist(
             Function<RunningBroker, CompletableFuture<T>> call, Consumer<T> done, Consumer<MillraceException> refused) {
-        caller.call(call, (result, failure) -> next(() -> {
-            if (failure == null) {
-                done.accept(result);
-                return;
-            }
-            lastProblem = failure.getMessage();
-            if (TransactionAction.of(failure, TransactionAction.RETRY) == TransactionAction.RETRY) {
-                world.after(world.spread(5, 500), () -> next(() -> persist(call, done, refused)));
-            } else {
-                refused.accept(failure);
-            }
-        }));
+        caller.call(
+                call,
+                (result, failure) -> next(() -> {
+                    if (failure == null) {
+                        done.accept(result);
+                        return;
+                    }
+                    lastProblem = failure.getMessage();
+                    if (TransactionAction.of(failure, TransactionAction.RETRY) == TransactionAction.RETRY) {
+                        world.after(world.spread(5, 500), () -> next(() -> persist(call, done, refused)));
+                    } else {
+                        refused.accept(failure);
+                    }
+                }));
     }
 
     /** Takes the next step when the process runs again, if ever. */

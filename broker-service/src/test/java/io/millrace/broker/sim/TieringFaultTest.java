@@ -237,7 +237,8 @@ class TieringFaultTest extends TieredScenario {
 
         // It still takes itself for the leader, and finds the other's objects below its start.
         store.objects.remove(store.keysEndingIn(".log").getFirst());
-        assertThat(cluster.await(replicaOn(a).archive().orElseThrow().read(0, 100)).result())
+        assertThat(cluster.await(replicaOn(a).archive().orElseThrow().read(0, 100))
+                        .result())
                 .as("a read that makes it list the store")
                 .isInstanceOf(ReadResult.Damaged.class);
         cluster.await(replicaOn(a).deleteBefore(160));

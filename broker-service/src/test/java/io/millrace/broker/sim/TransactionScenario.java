@@ -81,7 +81,8 @@ abstract class TransactionScenario extends GroupScenario {
 
     /** Writes the transaction's first batch in each of some partitions, from {@code index} on. */
     void putPacked(Transaction transaction, int index, String... values) {
-        ProduceRequest.Builder request = ProduceRequest.newBuilder().setTopic("t").setTransaction(transaction);
+        ProduceRequest.Builder request =
+                ProduceRequest.newBuilder().setTopic("t").setTransaction(transaction);
         for (String value : values) {
             RecordBatch batch = Values.batchOf(List.of(value)).build();
             batch.stampTransaction(transaction.getProducerId(), (short) transaction.getProducerEpoch(), 0);
@@ -97,7 +98,11 @@ abstract class TransactionScenario extends GroupScenario {
     /** As {@code member} if that is not null. */
     void addOffset(Transaction transaction, SimulatedConsume member, long offset) {
         AddOffsetsRequest.Builder request = AddOffsetsRequest.newBuilder().setTransaction(transaction);
-        request.getOffsetsBuilder().setGroup("g").addOffsetsBuilder().setTopic("t").setOffset(offset);
+        request.getOffsetsBuilder()
+                .setGroup("g")
+                .addOffsetsBuilder()
+                .setTopic("t")
+                .setOffset(offset);
         if (member != null) {
             request.getOffsetsBuilder()
                     .setMemberId(member.assignment().getMemberId())
@@ -131,7 +136,8 @@ abstract class TransactionScenario extends GroupScenario {
 
     /** Checks all that a new read-committed reader gets. */
     void assertCommitted(String... values) {
-        BrokerHost host = cluster.brokers.stream().filter(BrokerHost::isUp).findFirst().orElseThrow();
+        BrokerHost host =
+                cluster.brokers.stream().filter(BrokerHost::isUp).findFirst().orElseThrow();
         SimulatedConsume reader = working(host, member("t").setGroup("reader" + readers++));
         until(List.of(values) + " for a reader", () -> reader.values().size() >= values.length);
         world.advance(2_000);

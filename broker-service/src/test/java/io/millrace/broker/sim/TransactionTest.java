@@ -205,7 +205,10 @@ class TransactionTest extends TransactionScenario {
         late.getCommitBuilder().setGroup("g").addOffsetsBuilder().setTopic("t").setOffset(1);
         late.getWithinBuilder().setTransaction(first).setNumber(1);
         GroupCall.Builder marker = GroupCall.newBuilder().setGroup("g");
-        marker.getMarkerBuilder().setProducerId(first.getProducerId()).setCommit(true).setNumber(1);
+        marker.getMarkerBuilder()
+                .setProducerId(first.getProducerId())
+                .setCommit(true)
+                .setNumber(1);
 
         assertRefused(
                 ErrorReason.ERROR_REASON_TRANSACTION_CLOSED,
@@ -219,7 +222,11 @@ class TransactionTest extends TransactionScenario {
     void offsetsThatNoMarkerWillEndAreDroppedOnceOverdue(long seed) {
         start(seed, 1);
         GroupCall.Builder orphan = GroupCall.newBuilder().setGroup("g");
-        orphan.getCommitBuilder().setGroup("g").addOffsetsBuilder().setTopic("t").setOffset(1);
+        orphan.getCommitBuilder()
+                .setGroup("g")
+                .addOffsetsBuilder()
+                .setTopic("t")
+                .setOffset(1);
         orphan.getWithinBuilder().setTransaction(init()).setNumber(1);
         ask(broker -> broker.core.groupCalls().ask(orphan));
         assertThat(fetch().getPendingList()).hasSize(1);
@@ -236,7 +243,8 @@ class TransactionTest extends TransactionScenario {
         put(transaction, 0, "zero");
         put(transaction, 1, "one");
         addOffset(transaction, null, 7);
-        List<BrokerHost> victims = Stream.of(nameCoordinator(), leader()).distinct().toList();
+        List<BrokerHost> victims =
+                Stream.of(nameCoordinator(), leader()).distinct().toList();
 
         var _ = later(a, broker -> broker.core.transactions().end(transaction, true, false));
         world.advance(world.delay(seed * 8));
@@ -279,7 +287,9 @@ class TransactionTest extends TransactionScenario {
         List<CompletableFuture<List<Position>>> calls = Stream.of(a, b, c)
                 .map(host -> later(
                         host,
-                        broker -> broker.produce(records("from " + host.id).setTransaction(transaction).build())))
+                        broker -> broker.produce(records("from " + host.id)
+                                .setTransaction(transaction)
+                                .build())))
                 .toList();
         calls.forEach(cluster::await);
         commit(transaction);
@@ -321,7 +331,11 @@ class TransactionTest extends TransactionScenario {
         start(1, 1);
         Transaction transaction = init();
         AddOffsetsRequest.Builder request = AddOffsetsRequest.newBuilder().setTransaction(transaction);
-        request.getOffsetsBuilder().setGroup("g").setMemberId("nobody").addOffsetsBuilder().setTopic("t");
+        request.getOffsetsBuilder()
+                .setGroup("g")
+                .setMemberId("nobody")
+                .addOffsetsBuilder()
+                .setTopic("t");
         assertRefused(
                 ErrorReason.ERROR_REASON_MEMBER_FENCED,
                 () -> ask(broker -> broker.core.transactions().addOffsets(request.build())));
@@ -361,7 +375,8 @@ class TransactionTest extends TransactionScenario {
         AtomicInteger widest = new AtomicInteger();
         network.tap((_, _, message) -> {
             if (message instanceof ForwardRequest request) {
-                widest.accumulateAndGet(request.getTransaction().getEnlist().getParticipants().getPartitionsCount(), Math::max);
+                widest.accumulateAndGet(
+                        request.getTransaction().getEnlist().getParticipants().getPartitionsCount(), Math::max);
             }
         });
 
@@ -380,15 +395,21 @@ class TransactionTest extends TransactionScenario {
         ListTransactionsRequest unfinished =
                 ListTransactionsRequest.newBuilder().setOnlyUnfinished(true).build();
         world.advance(3_000);
-        assertThat(nameCoordinator().running().core.nameCoordinators().oldestMs()).isBetween(2_500L, 4_000L);
-        assertThat(ask(broker -> broker.core.transactions().list(unfinished)).getTransactionsList()).hasSize(1);
+        assertThat(nameCoordinator().running().core.nameCoordinators().oldestMs())
+                .isBetween(2_500L, 4_000L);
+        assertThat(ask(broker -> broker.core.transactions().list(unfinished)).getTransactionsList())
+                .hasSize(1);
 
-        assertThat(ask(broker -> broker.core.transactions().expire(NAME)).getAborted()).isTrue();
-        assertThat(ask(broker -> broker.core.transactions().expire(NAME)).getAborted()).isFalse();
+        assertThat(ask(broker -> broker.core.transactions().expire(NAME)).getAborted())
+                .isTrue();
+        assertThat(ask(broker -> broker.core.transactions().expire(NAME)).getAborted())
+                .isFalse();
 
         assertCommitted();
-        assertThat(nameCoordinator().running().core.nameCoordinators().oldestMs()).isZero();
-        assertThat(ask(broker -> broker.core.transactions().list(unfinished)).getTransactionsList()).isEmpty();
+        assertThat(nameCoordinator().running().core.nameCoordinators().oldestMs())
+                .isZero();
+        assertThat(ask(broker -> broker.core.transactions().list(unfinished)).getTransactionsList())
+                .isEmpty();
     }
 
     private FetchOffsetsResponse fetch() {

@@ -74,7 +74,8 @@ class BlockCacheTest {
     }
 
     private void read(RemoteReader reader, long offset) {
-        CompletableFuture<ReadResult> result = reader.read(offset, BLOCKS, 1 << 20).thenApply(StableRead::result);
+        CompletableFuture<ReadResult> result =
+                reader.read(offset, BLOCKS, 1 << 20).thenApply(StableRead::result);
         time.settle();
         assertThat(result.resultNow())
                 .isEqualTo(new ReadResult.Data(batchAt(offset).buffer(), offset + 1));

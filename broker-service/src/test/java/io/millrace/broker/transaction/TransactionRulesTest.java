@@ -94,9 +94,12 @@ class TransactionRulesTest {
     void aNamedProducerWhoseEpochsAreUsedUpGetsANewId() {
         Set<List<Long>> stamps = new HashSet<>();
         for (int sequence = 0; sequence <= Short.MAX_VALUE + 1; sequence++) {
-            TransactionCall.Builder call = about(null).setBeginCall(NamedCall.newBuilder().setSequence(sequence));
-            NamedProducerRecord named = run(call, attempt -> NamedCallRules.begin(draft, attempt)).getNamed();
-            assertThat(stamps.add(List.of(named.getProducerId(), (long) (short) named.getProducerEpoch()))).isTrue();
+            TransactionCall.Builder call =
+                    about(null).setBeginCall(NamedCall.newBuilder().setSequence(sequence));
+            NamedProducerRecord named =
+                    run(call, attempt -> NamedCallRules.begin(draft, attempt)).getNamed();
+            assertThat(stamps.add(List.of(named.getProducerId(), (long) (short) named.getProducerEpoch())))
+                    .isTrue();
             assertThat(named.getProducerEpoch()).isLessThanOrEqualTo(Short.MAX_VALUE);
         }
         assertThat(ids).isEqualTo(2);
@@ -105,18 +108,23 @@ class TransactionRulesTest {
     private Transaction start(long instance, Transaction resumed) {
         TransactionCall.Builder call = about(resumed)
                 .setStart(InstanceStart.newBuilder().setInstance(instance).setResumes(resumed != null));
-        return run(call, attempt -> TransactionRules.start(draft, attempt, record())).getNext();
+        return run(call, attempt -> TransactionRules.start(draft, attempt, record()))
+                .getNext();
     }
 
     private Transaction end(Transaction transaction, boolean commit, boolean keepsEpoch) {
         TransactionCall.Builder call =
                 about(transaction).setEnd(Ending.newBuilder().setCommit(commit).setKeepsEpoch(keepsEpoch));
-        return run(call, attempt -> TransactionRules.end(draft, attempt, record())).getNext();
+        return run(call, attempt -> TransactionRules.end(draft, attempt, record()))
+                .getNext();
     }
 
     private static TransactionCall.Builder about(Transaction transaction) {
         return TransactionCall.newBuilder()
-                .setTransaction(transaction != null ? transaction : Transaction.newBuilder().setName(NAME).build());
+                .setTransaction(
+                        transaction != null
+                                ? transaction
+                                : Transaction.newBuilder().setName(NAME).build());
     }
 
     private TransactionAnswer run(TransactionCall.Builder call, Function<Attempt, Step> rule) {

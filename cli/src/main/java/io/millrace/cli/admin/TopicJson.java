@@ -1,6 +1,5 @@
 package io.millrace.cli.admin;
 
-import java.util.TreeMap;
 import io.millrace.api.KafkaConfigs;
 import io.millrace.api.SpecFields;
 import io.millrace.cli.console.Figures;
@@ -10,6 +9,7 @@ import io.millrace.v1.Topic;
 import io.millrace.v1.TopicSpec;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 
 /** A topic as JSON. Its spec is spelt as in a Topic resource, and can be pasted into one. */
 final class TopicJson {

@@ -151,7 +151,9 @@ record GroupReport(DescribeGroupResponse description) {
     }
 
     private static String assignor(Group group) {
-        return group.getClassicProtocol().isEmpty() ? GroupSpecs.spell(group.getAssignor()) : group.getClassicProtocol();
+        return group.getClassicProtocol().isEmpty()
+                ? GroupSpecs.spell(group.getAssignor())
+                : group.getClassicProtocol();
     }
 
     private static String orDash(String text) {

@@ -1,7 +1,7 @@
 package io.millrace.cli.manifest;
 
-import io.millrace.api.KafkaConfigs;
 import io.millrace.api.Durations;
+import io.millrace.api.KafkaConfigs;
 import io.millrace.api.Limits;
 import io.millrace.api.Sizes;
 import io.millrace.api.SpecFields;

@@ -14,6 +14,10 @@ final class TransactionDescribe extends NamedTransactionCommand {
     }
 
     private void print(TransactionDescription description) {
-        console().print(wantsJson() ? TransactionReport.json(description).render() : TransactionReport.text(description));
+        console()
+                .print(
+                        wantsJson()
+                                ? TransactionReport.json(description).render()
+                                : TransactionReport.text(description));
     }
 }

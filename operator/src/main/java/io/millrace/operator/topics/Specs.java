@@ -1,6 +1,5 @@
 package io.millrace.operator.topics;
 
-import java.util.TreeMap;
 import static io.millrace.operator.resources.SpecValues.given;
 import static io.millrace.operator.resources.SpecValues.parse;
 
@@ -20,6 +19,7 @@ import io.millrace.v1.Tiering;
 import io.millrace.v1.TimestampType;
 import io.millrace.v1.TopicSpec;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,5 @@
 package io.millrace.operator.groups;
 
-import io.millrace.v1.ErrorReason;
 import static io.millrace.operator.resources.Resources.group;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,6 +14,7 @@ import io.millrace.internal.v1.ListedGroup;
 import io.millrace.operator.groups.GroupPlanner.Situation;
 import io.millrace.operator.resources.Installation;
 import io.millrace.operator.resources.Verdict;
+import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Group;
 import io.millrace.v1.GroupSpec;
 import io.millrace.v1.OffsetChange;

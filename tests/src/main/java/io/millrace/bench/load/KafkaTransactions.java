@@ -15,7 +15,8 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 record KafkaTransactions(String address) implements TransactionLoad.Client {
     @Override
     public TransactionLoad.Writer open(String name) {
-        // A transaction that starts before the last one's markers are written is told to retry, by default 100 ms later.
+        // A transaction that starts before the last one's markers are written is told to retry, by default 100 ms
+        // later.
         Map<String, Object> settings =
                 Map.of("bootstrap.servers", address, "transactional.id", name, "retry.backoff.ms", 1);
         var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());

@@ -25,7 +25,8 @@ final class MillraceTransactions implements TransactionLoad.Client {
 
             @Override
             public void send(int partition, byte[] value) {
-                producer.send(ProducerRecord.of(TransactionLoad.TOPIC, null, value).withPartition(partition));
+                producer.send(
+                        ProducerRecord.of(TransactionLoad.TOPIC, null, value).withPartition(partition));
             }
 
             @Override
@@ -46,7 +47,8 @@ final class MillraceTransactions implements TransactionLoad.Client {
             Reader reader = client.reader(TransactionLoad.TOPIC);
             long found = 0;
             for (int more = 1; more > 0; found += more) {
-                more = reader.poll(Duration.ofSeconds(found < expected ? 30 : 1)).size();
+                more = reader.poll(Duration.ofSeconds(found < expected ? 30 : 1))
+                        .size();
             }
             return found;
         }

@@ -69,9 +69,12 @@ public final class JavaWorker {
         System.out.println(attempt.text());
         try {
             for (ConsumerRecord record : records) {
-                for (Entry entry : Transfer.parse(new String(record.value(), UTF_8)).entries(attempt.id())) {
+                for (Entry entry :
+                        Transfer.parse(new String(record.value(), UTF_8)).entries(attempt.id())) {
                     producer.send(ProducerRecord.of(
-                            entry.topic(), entry.key().getBytes(UTF_8), entry.text().getBytes(UTF_8)));
+                            entry.topic(),
+                            entry.key().getBytes(UTF_8),
+                            entry.text().getBytes(UTF_8)));
                 }
             }
             // The records reach the logs meanwhile, and most signals find a transaction open.

@@ -64,8 +64,8 @@ final class StubWorker implements Actor {
 
     @Override
     public void step() throws InterruptedException {
-        zombies.removeIf(zombie ->
-                nowMs() >= zombie.wakesAtMs() && zombie.transaction().tryToEnd());
+        zombies.removeIf(
+                zombie -> nowMs() >= zombie.wakesAtMs() && zombie.transaction().tryToEnd());
         try {
             if (open == null) {
                 begin(next == null ? init() : next);
@@ -107,8 +107,8 @@ final class StubWorker implements Actor {
         if (deliveries.isEmpty()) {
             return;
         }
-        var begun = new StubTransaction(
-                name + "#" + ++attempts, transaction, member, deliveries, ledger, channels, random);
+        var begun =
+                new StubTransaction(name + "#" + ++attempts, transaction, member, deliveries, ledger, channels, random);
         int fate = random.nextInt(100);
         if (fate >= 12) {
             open = begun;

@@ -82,7 +82,10 @@ final class WorkerKeeper implements Actor {
 
     /** Returns false if the process has just ended by itself. */
     private static boolean signal(RunningCommand process, String signal) {
-        return Command.of("sh", "-c", "kill -s " + signal + " " + process.pid()).run().exitCode() == 0;
+        return Command.of("sh", "-c", "kill -s " + signal + " " + process.pid())
+                        .run()
+                        .exitCode()
+                == 0;
     }
 
     private void planMishap() {

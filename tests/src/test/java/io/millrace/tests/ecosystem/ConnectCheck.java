@@ -43,7 +43,10 @@ class ConnectCheck {
             awaitCopy(one);
             one.process.awaitCondition(
                     "a task on each worker",
-                    () -> Stream.of("lines-in", "lines-out").map(one::runnerOf).toList().containsAll(List.of(one.id(), other.id())));
+                    () -> Stream.of("lines-in", "lines-out")
+                            .map(one::runnerOf)
+                            .toList()
+                            .containsAll(List.of(one.id(), other.id())));
 
             boolean oneHasTheSource = one.runnerOf("lines-in").equals(one.id());
             Worker survivor = oneHasTheSource ? other : one;
@@ -54,9 +57,12 @@ class ConnectCheck {
 
             survivor.process.awaitCondition(
                     "both tasks on the survivor",
-                    () -> Stream.of("lines-in", "lines-out").map(survivor::runnerOf).allMatch(survivor.id()::equals));
+                    () -> Stream.of("lines-in", "lines-out")
+                            .map(survivor::runnerOf)
+                            .allMatch(survivor.id()::equals));
             try (Clients.Reader lines = clients.read("lines")) {
-                survivor.process.awaitCondition("the last line", () -> lines.values().contains(written.getLast()));
+                survivor.process.awaitCondition(
+                        "the last line", () -> lines.values().contains(written.getLast()));
                 assertThat(lines.values()).isEqualTo(written);
             }
         }
@@ -74,7 +80,8 @@ class ConnectCheck {
     private void awaitCopy(Worker worker) {
         Path copy = files.resolve("lines-out.txt");
         worker.process.awaitCondition(
-                "the sink's file", () -> Files.exists(copy) && Programs.read(copy).contains(written.getLast() + "\n"));
+                "the sink's file",
+                () -> Files.exists(copy) && Programs.read(copy).contains(written.getLast() + "\n"));
         assertThat(Programs.read(copy).lines().distinct().toList()).isEqualTo(written);
     }
 
@@ -92,7 +99,8 @@ class ConnectCheck {
 
     private record Worker(String id, RunningCommand process) implements AutoCloseable {
         void awaitReady() {
-            process.awaitCondition("the worker to be ready", () -> !call(request("health")).isMissingNode());
+            process.awaitCondition(
+                    "the worker to be ready", () -> !call(request("health")).isMissingNode());
         }
 
         /** A worker refuses while its group rebalances. */
@@ -100,14 +108,17 @@ class ConnectCheck {
             var post = request("connectors")
                     .header("Content-Type", "application/json")
                     .POST(HttpRequest.BodyPublishers.ofString(Programs.example(example)));
-            process.awaitCondition("the creation of " + example, () -> !call(post).isMissingNode());
+            process.awaitCondition(
+                    "the creation of " + example, () -> !call(post).isMissingNode());
         }
 
         /** Returns the worker on which the connector's task runs, or else nothing. */
         String runnerOf(String connector) {
             JsonNode task = call(request("connectors/" + connector + "/status")).at("/tasks/0");
             assertThat(task.path("trace").asText()).isEmpty();
-            return task.path("state").asText().equals("RUNNING") ? task.path("worker_id").asText() : "";
+            return task.path("state").asText().equals("RUNNING")
+                    ? task.path("worker_id").asText()
+                    : "";
         }
 
         @Override
@@ -116,12 +127,14 @@ class ConnectCheck {
         }
 
         private HttpRequest.Builder request(String path) {
-            return HttpRequest.newBuilder(URI.create("http://" + id + "/" + path)).timeout(Duration.ofMinutes(2));
+            return HttpRequest.newBuilder(URI.create("http://" + id + "/" + path))
+                    .timeout(Duration.ofMinutes(2));
         }
 
         private static JsonNode call(HttpRequest.Builder request) {
             var json = new ObjectMapper();
-            try (HttpClient http = HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build()) {
+            try (HttpClient http =
+                    HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build()) {
                 Thread.sleep(200);
                 var response = http.send(request.build(), HttpResponse.BodyHandlers.ofString());
                 return response.statusCode() < 300 ? json.readTree(response.body()) : json.missingNode();

@@ -36,7 +36,9 @@ class MirrorCheck {
                     .configs(Map.of("retention.ms", "86400000", "segment.jitter.ms", "7")));
             source.send(orders(0, 100));
             // So that offsets differ between the clusters.
-            Clients.get(source.admin().deleteRecords(Map.of(FIRST, RecordsToDelete.beforeOffset(20))).all());
+            Clients.get(source.admin()
+                    .deleteRecords(Map.of(FIRST, RecordsToDelete.beforeOffset(20)))
+                    .all());
             Clients.get(source.admin()
                     .alterConsumerGroupOffsets("billing", Map.of(FIRST, new OffsetAndMetadata(100)))
                     .all());
@@ -52,10 +54,13 @@ class MirrorCheck {
                     .start()) {
                 mirror.awaitCondition("the group's position", () -> position(target) == 80);
                 source.send(orders(100, 110));
-                // MirrorMaker can miss a topic that it has just created, and syncs its configs only once it finds another.
+                // MirrorMaker can miss a topic that it has just created, and syncs its configs only once it finds
+                // another.
                 source.create(new NewTopic("refunds", 1, (short) 1));
                 var longer = new AlterConfigOp(new ConfigEntry("retention.ms", "172800000"), AlterConfigOp.OpType.SET);
-                Clients.get(source.admin().incrementalAlterConfigs(Map.of(CONFIGS, List.of(longer))).all());
+                Clients.get(source.admin()
+                        .incrementalAlterConfigs(Map.of(CONFIGS, List.of(longer)))
+                        .all());
 
                 target.read("refunds").close();
                 try (Clients.Reader copy = target.read("orders")) {
@@ -63,10 +68,11 @@ class MirrorCheck {
                     assertThat(copy.values()).isEqualTo(values(20, 110));
                     assertThat(copy.consumer().assignment()).hasSize(2);
                 }
-                Eventually.holds(() -> assertThat(
-                                Clients.get(target.admin().describeConfigs(List.of(CONFIGS)).all())
-                                        .get(CONFIGS)
-                                        .entries())
+                Eventually.holds(() -> assertThat(Clients.get(target.admin()
+                                        .describeConfigs(List.of(CONFIGS))
+                                        .all())
+                                .get(CONFIGS)
+                                .entries())
                         .filteredOn(config -> !config.isDefault())
                         .extracting(config -> config.name() + "=" + config.value())
                         .containsExactlyInAnyOrder("retention.ms=172800000", "segment.jitter.ms=7"));
@@ -94,6 +100,8 @@ class MirrorCheck {
     }
 
     private static List<ProducerRecord<String, String>> orders(int from, int to) {
-        return values(from, to).stream().map(value -> new ProducerRecord<>("orders", 0, "key", value)).toList();
+        return values(from, to).stream()
+                .map(value -> new ProducerRecord<>("orders", 0, "key", value))
+                .toList();
     }
 }

@@ -40,7 +40,9 @@ public final class Programs {
                 .args("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.io.tmpdir=" + temporary)
                 .args("--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow")
                 .args("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
-                .env("CLASSPATH", read(Checkout.tool("kafka/" + profile + ".classpath")).strip())
+                .env(
+                        "CLASSPATH",
+                        read(Checkout.tool("kafka/" + profile + ".classpath")).strip())
                 .timeout(Duration.ofSeconds(2 * Long.getLong("millrace.awaitSeconds", 90)));
     }
 

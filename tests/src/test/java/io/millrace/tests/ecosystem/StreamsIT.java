@@ -40,7 +40,8 @@ class StreamsIT {
                 var clients = new Clients(cluster.kafkaAddresses())) {
             clients.create(topic("customers"), topic("purchases"), topic("orders-by-region"));
             clients.send(IntStream.range(0, CUSTOMERS)
-                    .mapToObj(id -> new ProducerRecord<>("customers", null, start.toEpochMilli() - 1, "c" + id, region(id)))
+                    .mapToObj(id ->
+                            new ProducerRecord<>("customers", null, start.toEpochMilli() - 1, "c" + id, region(id)))
                     .toList());
             try (Clients.Reader results = clients.read("orders-by-region")) {
                 try (RunningCommand application = startApplication(cluster)) {
@@ -54,7 +55,8 @@ class StreamsIT {
                 }
                 try (RunningCommand successor = startApplication(cluster)) {
                     orderUntilCounted(clients, successor, results);
-                    successor.awaitCondition("the last counts", () -> results.poll().size() >= orders);
+                    successor.awaitCondition(
+                            "the last counts", () -> results.poll().size() >= orders);
 
                     assertThat(successor.stdout())
                             .containsPattern("restored [1-9][0-9]* records from region-counter-counts-changelog")

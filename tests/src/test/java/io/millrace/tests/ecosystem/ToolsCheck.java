@@ -38,7 +38,9 @@ class ToolsCheck {
     void topicsAndConfigs() {
         run("TopicCommand", "--create --topic t --partitions 2 --config cleanup.policy=compact");
         run("TopicCommand", "--alter --topic t --partitions 3");
-        run("ConfigCommand", "--alter --topic t --add-config retention.ms=60000,preallocate=true --delete-config cleanup.policy");
+        run(
+                "ConfigCommand",
+                "--alter --topic t --add-config retention.ms=60000,preallocate=true --delete-config cleanup.policy");
 
         assertThat(run("TopicCommand", "--describe --topic t"))
                 .contains("PartitionCount: 3", "ReplicationFactor: 3", "retention.ms=60000")
@@ -52,7 +54,8 @@ class ToolsCheck {
                 .containsPattern("kafkaConfigs.preallocate\\s+true");
         assertThat(run("LogDirsCommand", "--describe --topic-list t")).contains("\"partition\":\"t-2\"");
 
-        CommandResult refused = tool("TopicCommand", "--create --topic u --config compression.type=lz4").run();
+        CommandResult refused = tool("TopicCommand", "--create --topic u --config compression.type=lz4")
+                .run();
         assertThat(refused.exitCode()).isEqualTo(1);
         assertThat(refused.stdout()).contains("compression.type is \"lz4\"; it must be producer");
 
@@ -62,7 +65,10 @@ class ToolsCheck {
 
     @Test
     void consoleClientsAndGroups() {
-        tool("ConsoleProducer", "--topic lines").stdin("one\ntwo\nthree\n").run().succeeded();
+        tool("ConsoleProducer", "--topic lines")
+                .stdin("one\ntwo\nthree\n")
+                .run()
+                .succeeded();
         assertThat(run("GetOffsetShell", "--topic lines")).isEqualTo("lines:0:3\n");
 
         assertThat(run(CONSOLE_CONSUMER, "--topic lines --group g --from-beginning --max-messages 2"))
@@ -75,7 +81,8 @@ class ToolsCheck {
                     + " --command-property client.id=me --command-property group.protocol=" + protocol;
             try (RunningCommand member = tool(CONSOLE_CONSUMER, flags).start()) {
                 member.awaitCondition("the rest", () -> member.stdout().equals("two\nthree\n"));
-                assertThat(run(GROUPS, "--describe --group g")).containsPattern("g\\s+lines\\s+0\\s+1\\s+3\\s+2\\s.* me");
+                assertThat(run(GROUPS, "--describe --group g"))
+                        .containsPattern("g\\s+lines\\s+0\\s+1\\s+3\\s+2\\s.* me");
                 assertThat(run(GROUPS, "--list --state --type")).containsPattern("(?i)g\\s+" + protocol + "\\s+Stable");
                 member.stop();
             }

@@ -142,8 +142,9 @@ public final class FencingTour implements BiFunction<String, String, List<String
     }
 
     private KafkaProducer<String, String> producer(Duration timeout) {
-        Map<String, Object> settings = Map.of(
-                "bootstrap.servers", servers, "transactional.id", name, "transaction.timeout.ms", (int) timeout.toMillis());
+        Map<String, Object> settings =
+                Map.of("bootstrap.servers", servers, "transactional.id", name, "transaction.timeout.ms", (int)
+                        timeout.toMillis());
         var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
         producer.initTransactions();
         return producer;
@@ -151,12 +152,18 @@ public final class FencingTour implements BiFunction<String, String, List<String
 
     private KafkaConsumer<String, String> consumer() {
         Map<String, Object> settings = Map.of(
-                "bootstrap.servers", servers,
-                "group.id", name,
-                "enable.auto.commit", false,
-                "auto.offset.reset", "earliest",
-                "fetch.max.wait.ms", 50,
-                "isolation.level", "read_committed");
+                "bootstrap.servers",
+                servers,
+                "group.id",
+                name,
+                "enable.auto.commit",
+                false,
+                "auto.offset.reset",
+                "earliest",
+                "fetch.max.wait.ms",
+                50,
+                "isolation.level",
+                "read_committed");
         return new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
     }
 }

@@ -66,7 +66,8 @@ class GroupVersionsIT {
         ApiVersionsResponseData versions = send(new ApiVersionsRequestData(), (short) 0);
         versions.apiKeys().forEach(api -> SERVED.put(ApiKeys.forId(api.apiKey()), api));
         MetadataResponseData metadata = send(
-                new MetadataRequestData().setTopics(List.of(new MetadataRequestData.MetadataRequestTopic().setName(topic))),
+                new MetadataRequestData()
+                        .setTopics(List.of(new MetadataRequestData.MetadataRequestTopic().setName(topic))),
                 (short) 12);
         topicId = metadata.topics().find(topic).topicId();
     }
@@ -83,13 +84,17 @@ class GroupVersionsIT {
                 level < 4
                         ? new FindCoordinatorRequestData().setKey(name)
                         : new FindCoordinatorRequestData().setCoordinatorKeys(List.of(name)));
-        assertThat(level < 4 ? found.port() : found.coordinators().getFirst().port()).isPositive();
+        assertThat(level < 4 ? found.port() : found.coordinators().getFirst().port())
+                .isPositive();
 
         JoinGroupRequestData join = new JoinGroupRequestData()
                 .setGroupId(name)
                 .setProtocolType("custom")
                 .setSessionTimeoutMs(1);
-        join.protocols().add(new JoinGroupRequestData.JoinGroupRequestProtocol().setName("p").setMetadata(OPAQUE));
+        join.protocols()
+                .add(new JoinGroupRequestData.JoinGroupRequestProtocol()
+                        .setName("p")
+                        .setMetadata(OPAQUE));
         assertThat(errorsOf(join)).containsExactly(Errors.INVALID_SESSION_TIMEOUT);
         JoinGroupResponseData joined = call(join.setSessionTimeoutMs(60_000).setRebalanceTimeoutMs(60_000));
         if (level >= 4) {
@@ -124,14 +129,16 @@ class GroupVersionsIT {
         assertThat(offset()).isEqualTo(5);
         DescribeGroupsRequestData describe = new DescribeGroupsRequestData().setGroups(List.of(name));
         DescribeGroupsResponseData described = call(describe);
-        assertThat(described.groups().getFirst().members().getFirst().memberAssignment()).isEqualTo(OPAQUE);
+        assertThat(described.groups().getFirst().members().getFirst().memberAssignment())
+                .isEqualTo(OPAQUE);
         assertThat(errorsOf(new ListGroupsRequestData())).isEmpty();
         DeleteGroupsRequestData delete = new DeleteGroupsRequestData().setGroupsNames(List.of(name));
         assertThat(errorsOf(delete)).containsExactly(Errors.NON_EMPTY_GROUP);
 
         LeaveGroupRequestData leave = level < 3
                 ? new LeaveGroupRequestData().setMemberId(id)
-                : new LeaveGroupRequestData().setMembers(List.of(new LeaveGroupRequestData.MemberIdentity().setMemberId(id)));
+                : new LeaveGroupRequestData()
+                        .setMembers(List.of(new LeaveGroupRequestData.MemberIdentity().setMemberId(id)));
         assertThat(errorsOf(leave.setGroupId(name))).isEmpty();
         assertThat(errorsOf(leave)).containsExactly(Errors.UNKNOWN_MEMBER_ID);
         assertThat(errorsOf(delete)).isEmpty();
@@ -151,7 +158,9 @@ class GroupVersionsIT {
                 .setV3AndBelowTransactionalId(name)
                 .setV3AndBelowProducerId(producer.producerId());
         add.v3AndBelowTopics()
-                .add(new AddPartitionsToTxnRequestData.AddPartitionsToTxnTopic().setName(topic).setPartitions(List.of(0)));
+                .add(new AddPartitionsToTxnRequestData.AddPartitionsToTxnTopic()
+                        .setName(topic)
+                        .setPartitions(List.of(0)));
         assertThat(errorsOf(add)).isEmpty();
         TxnOffsetCommitRequestData commit = new TxnOffsetCommitRequestData()
                 .setTransactionalId(name)
@@ -160,10 +169,11 @@ class GroupVersionsIT {
                 .setTopics(List.of(new TxnOffsetCommitRequestData.TxnOffsetCommitRequestTopic()
                         .setName(topic)
                         .setTopicId(topicId)
-                        .setPartitions(List.of(
-                                new TxnOffsetCommitRequestData.TxnOffsetCommitRequestPartition().setCommittedOffset(9)))));
+                        .setPartitions(List.of(new TxnOffsetCommitRequestData.TxnOffsetCommitRequestPartition()
+                                .setCommittedOffset(9)))));
         if (level < 5) {
-            assertThat(errorsOf(commit)).containsExactly(level < 4 ? Errors.INVALID_TXN_STATE : Errors.TRANSACTION_ABORTABLE);
+            assertThat(errorsOf(commit))
+                    .containsExactly(level < 4 ? Errors.INVALID_TXN_STATE : Errors.TRANSACTION_ABORTABLE);
             assertThat(errorsOf(new AddOffsetsToTxnRequestData()
                             .setTransactionalId(name)
                             .setGroupId(name)
@@ -202,7 +212,13 @@ class GroupVersionsIT {
                                 .setName(topic)
                                 .setTopicId(topicId)
                                 .setPartitionIndexes(List.of(0)))))));
-        return fetched.groups().getFirst().topics().getFirst().partitions().getFirst().committedOffset();
+        return fetched.groups()
+                .getFirst()
+                .topics()
+                .getFirst()
+                .partitions()
+                .getFirst()
+                .committedOffset();
     }
 
     private List<Errors> errorsOf(ApiMessage request) throws IOException {

@@ -71,7 +71,10 @@ class KafkaClientsIT {
     void recordsAndOffsetsCountOnlyIfTheirTransactionCommits(String client, String protocol) {
         assertThat(tour(client, "transactions", protocol, KafkaDoor.topic(1), KafkaDoor.topic(1)))
                 .containsExactly(
-                        "offset none", "offset 1", "read_committed [committed]", "read_uncommitted [aborted, committed]");
+                        "offset none",
+                        "offset 1",
+                        "read_committed [committed]",
+                        "read_uncommitted [aborted, committed]");
     }
 
     @Test
@@ -81,7 +84,10 @@ class KafkaClientsIT {
         broker.millrace("produce", topic).stdin("native\n").run().succeeded();
         kcat("-P", "-t", topic, "-z", "zstd").stdin("kcat\n").run().succeeded();
 
-        assertThat(kcat("-C", "-t", topic, "-c", 2, "-f", "%o %s\\n").run().succeeded().stdout())
+        assertThat(kcat("-C", "-t", topic, "-c", 2, "-f", "%o %s\\n")
+                        .run()
+                        .succeeded()
+                        .stdout())
                 .isEqualTo("0 native\n1 kcat\n");
         assertThat(kcat("-L", "-t", topic).run().succeeded().stdout())
                 .contains("3 brokers", broker.kafkaAddress(), "with 1 partitions");
@@ -113,7 +119,9 @@ class KafkaClientsIT {
         try {
             @SuppressWarnings("unchecked") // The class comes from another loader, so only its interface is shared.
             var tour = (BiFunction<String, Map<String, String>, List<String>>)
-                    loader.loadClass(JavaClientTour.class.getName()).getConstructor().newInstance();
+                    loader.loadClass(JavaClientTour.class.getName())
+                            .getConstructor()
+                            .newInstance();
             assertThat(loader.getResource("kafka/kafka-version.properties"))
                     .asString()
                     .contains("kafka-clients-" + client);

@@ -36,8 +36,7 @@ class KafkaFailoverIT {
         String pythons = KafkaDoor.topic(3);
         int partition = ledByTheVictim(topic);
         int pythonsPartition = ledByTheVictim(pythons);
-        Map<String, Object> settings =
-                Map.of("bootstrap.servers", KafkaDoor.bootstrap(), "auto.offset.reset", "none");
+        Map<String, Object> settings = Map.of("bootstrap.servers", KafkaDoor.bootstrap(), "auto.offset.reset", "none");
         List<String> values =
                 IntStream.range(0, RECORDS).mapToObj(Integer::toString).toList();
         try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
@@ -51,7 +50,8 @@ class KafkaFailoverIT {
             values.subList(0, 500)
                     .forEach(value -> sent.add(producer.send(new ProducerRecord<>(topic, partition, null, value))));
             List<String> seen = JavaClientTour.pollUntil(consumer, some -> !some.isEmpty());
-            python.awaitCondition("librdkafka to be under way", () -> python.stderr().contains("under way"));
+            python.awaitCondition(
+                    "librdkafka to be under way", () -> python.stderr().contains("under way"));
 
             for (String value : values.subList(500, RECORDS)) {
                 sent.add(producer.send(new ProducerRecord<>(topic, partition, null, value)));

@@ -18,8 +18,9 @@ class KafkaFencingIT {
         Thread.currentThread().setContextClassLoader(loader);
         try {
             @SuppressWarnings("unchecked") // The class comes from another loader, so only its interface is shared.
-            var tour = (BiFunction<String, String, List<String>>)
-                    loader.loadClass(FencingTour.class.getName()).getConstructor().newInstance();
+            var tour = (BiFunction<String, String, List<String>>) loader.loadClass(FencingTour.class.getName())
+                    .getConstructor()
+                    .newInstance();
 
             assertThat(tour.apply(KafkaDoor.bootstrap(), topic))
                     .containsExactly(

@@ -149,7 +149,10 @@ class KafkaGroupsIT {
             Eventually.holds(() -> assertThat(Stream.concat(kafka.values.stream(), consumed.values.stream()))
                     .containsExactlyInAnyOrderElementsOf(written));
             assertThat(consumed.values).hasSize(1);
-            assertThat(describe().members()).extracting(MemberDescription::clientId).hasSize(2).contains("native");
+            assertThat(describe().members())
+                    .extracting(MemberDescription::clientId)
+                    .hasSize(2)
+                    .contains("native");
             try (PollingMember classic = new PollingMember(group, Map.of(), topic)) {
                 assertFails(classic.running, InconsistentGroupProtocolException.class);
             }
@@ -182,7 +185,8 @@ class KafkaGroupsIT {
                     .contains(new GroupListing(
                             group, Optional.of(described.type()), "consumer", Optional.of(GroupState.STABLE)));
             DescribeGroupResponse natively = KafkaDoor.groups()
-                    .describeGroup(DescribeGroupRequest.newBuilder().setGroup(group).build());
+                    .describeGroup(
+                            DescribeGroupRequest.newBuilder().setGroup(group).build());
             assertThat(natively.getGroup().getLag()).isEqualTo(1);
             assertThat(natively.getPartitionsList())
                     .extracting(GroupPartition::getMemberId)
@@ -243,7 +247,9 @@ class KafkaGroupsIT {
     }
 
     private Map<TopicPartition, OffsetAndMetadata> offsets() throws Exception {
-        return admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata().get();
+        return admin.listConsumerGroupOffsets(group)
+                .partitionsToOffsetAndMetadata()
+                .get();
     }
 
     private static void assertFails(Future<?> call, Class<? extends Exception> cause) {

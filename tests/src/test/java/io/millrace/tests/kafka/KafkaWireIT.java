@@ -1,12 +1,5 @@
 package io.millrace.tests.kafka;
 
-import io.millrace.v1.Retention;
-import io.millrace.v1.Tiering;
-import io.millrace.v1.Compaction;
-import io.millrace.v1.Cleanup;
-import io.millrace.v1.SegmentLimits;
-import io.millrace.v1.TopicSpec;
-import io.millrace.client.MillraceClient;
 import static io.millrace.tests.kafka.RawConnection.BY_NAME;
 import static io.millrace.tests.kafka.RawConnection.batch;
 import static io.millrace.tests.kafka.RawConnection.only;
@@ -18,11 +11,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.millrace.batch.RecordBatch;
+import io.millrace.client.MillraceClient;
 import io.millrace.tests.Cluster;
 import io.millrace.tests.Eventually;
 import io.millrace.tests.ServerProcess;
 import io.millrace.tests.SharedServer;
+import io.millrace.v1.Cleanup;
+import io.millrace.v1.Compaction;
 import io.millrace.v1.PartitionDescription;
+import io.millrace.v1.Retention;
+import io.millrace.v1.SegmentLimits;
+import io.millrace.v1.Tiering;
+import io.millrace.v1.TopicSpec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -143,7 +143,8 @@ class KafkaWireIT {
     @Test
     void aBatchIsRefusedWithTheCodeThatTellsItsProducerWhatToDo() {
         String topic = topic();
-        long id = door.call(new InitProducerIdRequestData().setTransactionalId(null), new InitProducerIdResponseData(), 0)
+        long id = door.call(
+                        new InitProducerIdRequestData().setTransactionalId(null), new InitProducerIdResponseData(), 0)
                 .producerId();
         ByteBuffer garbled = batch("a");
         garbled.put(garbled.limit() - 2, (byte) 'b');
@@ -251,14 +252,19 @@ class KafkaWireIT {
                         .setEnabled(true)
                         .setLocalRetention(Retention.newBuilder().setBytes(1))));
         for (int i = 0; i < 60; i++) {
-            door.produce(topic, 0, batch("v" + i, i == 5 || i == 9 ? 9_999 : 1_000 + i).buffer());
+            door.produce(
+                    topic,
+                    0,
+                    batch("v" + i, i == 5 || i == 9 ? 9_999 : 1_000 + i).buffer());
         }
         Eventually.holds(() -> assertThat(door.offsetAt(topic, -4).offset()).isGreaterThan(30));
 
         assertThat(door.offsetAt(topic, -1).offset()).isEqualTo(60);
         assertThat(door.offsetAt(topic, -2).offset()).isZero();
         assertThat(door.offsetAt(topic, -3)).extracting("offset", "timestamp").containsExactly(5L, 9_999L);
-        assertThat(door.offsetAt(topic, -5).offset()).isBetween(30L, 59L).isLessThan(door.offsetAt(topic, -6).offset());
+        assertThat(door.offsetAt(topic, -5).offset())
+                .isBetween(30L, 59L)
+                .isLessThan(door.offsetAt(topic, -6).offset());
         assertThat(door.offsetAt(topic, 1_003).offset()).isEqualTo(3);
         assertThat(door.offsetAt(topic, 10_000).offset()).isEqualTo(-1);
         assertThat(valuesIn(door.fetch(read(topic, 0).setMaxWaitMs(50_000)).getFirst()))
@@ -284,7 +290,8 @@ class KafkaWireIT {
 
             leader.produce(topic, 0, batch("a"));
 
-            Eventually.holds(() -> assertThat(valuesIn(follower.fetch(fetch).getFirst())).containsExactly("a"));
+            Eventually.holds(
+                    () -> assertThat(valuesIn(follower.fetch(fetch).getFirst())).containsExactly("a"));
             assertThat(leader.fetch(read(topic, 2)).getFirst().errorCode())
                     .isEqualTo(Errors.OFFSET_OUT_OF_RANGE.code());
             fetch.topics().getFirst().partitions().getFirst().setCurrentLeaderEpoch(99);
@@ -302,7 +309,8 @@ class KafkaWireIT {
                 var other = new RawConnection(creating)) {
             assertThat(describe(other, "first-use", 12).partitions()).isNotEmpty();
             assertThat(describe(other, "no spaces", 12).errorCode()).isEqualTo(Errors.INVALID_TOPIC_EXCEPTION.code());
-            assertThat(other.call(new MetadataRequestData(), new MetadataResponseData(), 12).brokers())
+            assertThat(other.call(new MetadataRequestData(), new MetadataResponseData(), 12)
+                            .brokers())
                     .extracting(broker -> broker.host() + ":" + broker.port())
                     .containsExactly("kafka.test:9");
 
@@ -324,7 +332,9 @@ class KafkaWireIT {
     }
 
     private static TopicSpec.Builder inSmallSegments() {
-        return TopicSpec.newBuilder().setPartitions(1).setSegment(SegmentLimits.newBuilder().setBytes(1_024));
+        return TopicSpec.newBuilder()
+                .setPartitions(1)
+                .setSegment(SegmentLimits.newBuilder().setBytes(1_024));
     }
 
     private List<PartitionData> parts(int fetch) {

@@ -11,8 +11,8 @@ import io.millrace.tests.ServerProcess;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.Proxy;
 import java.net.InetSocketAddress;
+import java.net.Proxy;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -134,7 +134,8 @@ final class RawConnection implements AutoCloseable {
     }
 
     static ProduceRequestData write(String topic, int partition, ByteBuffer batch) {
-        ProduceRequestData request = new ProduceRequestData().setAcks((short) -1).setTimeoutMs(30_000);
+        ProduceRequestData request =
+                new ProduceRequestData().setAcks((short) -1).setTimeoutMs(30_000);
         request.topicData()
                 .add(new TopicProduceData()
                         .setName(topic)

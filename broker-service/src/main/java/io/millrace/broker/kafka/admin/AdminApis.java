@@ -39,7 +39,8 @@ public final class AdminApis {
                 4,
                 DescribeConfigsRequestData.class,
                 (request, _) -> configs.describe(request));
-        apis.serve(ApiKeys.ALTER_CONFIGS, 0, 2, AlterConfigsRequestData.class, (request, _) -> changes.replace(request));
+        apis.serve(
+                ApiKeys.ALTER_CONFIGS, 0, 2, AlterConfigsRequestData.class, (request, _) -> changes.replace(request));
         apis.serve(
                 ApiKeys.INCREMENTAL_ALTER_CONFIGS,
                 0,

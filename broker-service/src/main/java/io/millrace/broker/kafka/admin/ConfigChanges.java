@@ -27,7 +27,8 @@ record ConfigChanges(Backing backing, Items items) {
     private static final byte APPEND = 2;
     private static final byte SUBTRACT = 3;
 
-    private record Edit(String name, byte operation, @Nullable String value) {}
+    private record Edit(
+            String name, byte operation, @Nullable String value) {}
 
     /** Configs that the request leaves out return to their defaults. */
     CompletableFuture<AlterConfigsResponseData> replace(AlterConfigsRequestData request) {
@@ -55,7 +56,8 @@ record ConfigChanges(Backing backing, Items items) {
                         resource -> alter(
                                 start(resource.resourceType(), resource.resourceName(), request.validateOnly()),
                                 resource.configs().stream()
-                                        .map(config -> new Edit(config.name(), config.configOperation(), config.value()))
+                                        .map(config ->
+                                                new Edit(config.name(), config.configOperation(), config.value()))
                                         .toList()),
                         (resource, outcome) -> new IncrementalAlterConfigsResponseData.AlterConfigsResourceResponse()
                                 .setResourceType(resource.resourceType())

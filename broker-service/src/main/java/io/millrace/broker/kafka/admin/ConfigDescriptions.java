@@ -48,12 +48,11 @@ record ConfigDescriptions(Backing backing, Items items) {
         List<String> keys = resource.configurationKeys();
         ConfigResource.Type type = ConfigResource.Type.forId(resource.resourceType());
         try {
-            List<ConfigValue> values =
-                    switch (type) {
-                        case TOPIC -> ofTopic(image.requireLive(resource.resourceName(), ""));
-                        case BROKER -> ofBroker(image, resource.resourceName());
-                        default -> throw new InvalidRequestException("only topics and brokers have configs");
-                    };
+            List<ConfigValue> values = switch (type) {
+                case TOPIC -> ofTopic(image.requireLive(resource.resourceName(), ""));
+                case BROKER -> ofBroker(image, resource.resourceName());
+                default -> throw new InvalidRequestException("only topics and brokers have configs");
+            };
             return result.setErrorMessage(null)
                     .setConfigs(values.stream()
                             .filter(value -> keys == null || keys.isEmpty() || keys.contains(value.name()))
@@ -95,8 +94,8 @@ record ConfigDescriptions(Backing backing, Items items) {
                 fixed("default.replication.factor", defaults.getReplicas(), ValueType.INT)));
         MappedConfig.ALL.stream()
                 .filter(config -> !config.brokerName().isEmpty())
-                .map(config ->
-                        fixed(config.brokerName(), String.valueOf(config.getter().apply(defaults)), config.type()))
+                .map(config -> fixed(
+                        config.brokerName(), String.valueOf(config.getter().apply(defaults)), config.type()))
                 .forEach(values::add);
         return values;
     }

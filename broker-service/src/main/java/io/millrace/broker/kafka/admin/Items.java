@@ -28,7 +28,10 @@ record Items(Backing backing) {
 
     /** Answers from metadata that holds every change made before the call, through whichever broker. */
     <R> CompletableFuture<R> read(Function<LocalState, R> answer) {
-        return backing.core().freshness().catchUp().thenApplyAsync(_ -> answer.apply(backing.state()), backing.workers());
+        return backing.core()
+                .freshness()
+                .catchUp()
+                .thenApplyAsync(_ -> answer.apply(backing.state()), backing.workers());
     }
 
     /**
@@ -53,8 +56,8 @@ record Items(Backing backing) {
             BiFunction<T, Outcome, R> refusal) {
         checkCount(items);
         Map<Object, List<T>> byKey = new LinkedHashMap<>();
-        items.forEach(item -> byKey.computeIfAbsent(key.apply(item), _ -> new ArrayList<>())
-                .add(item));
+        items.forEach(item ->
+                byKey.computeIfAbsent(key.apply(item), _ -> new ArrayList<>()).add(item));
         List<List<T>> copies = List.copyOf(byKey.values());
         List<CompletableFuture<R>> results = new ArrayList<>();
         CompletableFuture<Void> done = backing.core().freshness().catchUp();

@@ -49,7 +49,8 @@ record MappedConfig(
                     "retention.time",
                     "retention.time_ms",
                     ValueType.LONG,
-                    spec -> given(spec.getRetention().hasTimeMs(), spec.getRetention().getTimeMs()),
+                    spec -> given(
+                            spec.getRetention().hasTimeMs(), spec.getRetention().getTimeMs()),
                     longs((spec, ms) -> spec.getRetentionBuilder().setTimeMs(aboveZero(ms)))),
             new MappedConfig(
                     "retention.bytes",
@@ -57,15 +58,18 @@ record MappedConfig(
                     "retention.bytes",
                     "retention.bytes",
                     ValueType.LONG,
-                    spec -> given(spec.getRetention().hasBytes(), spec.getRetention().getBytes()),
-                    longs((spec, bytes) -> spec.getRetentionBuilder().setBytes(aboveZero(Math.max(bytes, SpecFields.UNLIMITED))))),
+                    spec -> given(
+                            spec.getRetention().hasBytes(), spec.getRetention().getBytes()),
+                    longs((spec, bytes) ->
+                            spec.getRetentionBuilder().setBytes(aboveZero(Math.max(bytes, SpecFields.UNLIMITED))))),
             new MappedConfig(
                     "segment.ms",
                     "log.roll.ms",
                     "segment.time",
                     "segment.time_ms",
                     ValueType.LONG,
-                    spec -> given(spec.getSegment().hasTimeMs(), spec.getSegment().getTimeMs()),
+                    spec -> given(
+                            spec.getSegment().hasTimeMs(), spec.getSegment().getTimeMs()),
                     longs((spec, ms) -> spec.getSegmentBuilder().setTimeMs(ms))),
             new MappedConfig(
                     "segment.bytes",
@@ -73,7 +77,8 @@ record MappedConfig(
                     "segment.bytes",
                     "segment.bytes",
                     ValueType.INT,
-                    spec -> given(spec.getSegment().hasBytes(), spec.getSegment().getBytes()),
+                    spec -> given(
+                            spec.getSegment().hasBytes(), spec.getSegment().getBytes()),
                     ints((spec, bytes) -> spec.getSegmentBuilder().setBytes(bytes))),
             new MappedConfig(
                     "delete.retention.ms",
@@ -91,7 +96,9 @@ record MappedConfig(
                     "compaction.minLag",
                     "compaction.min_lag_ms",
                     ValueType.LONG,
-                    spec -> given(spec.getCompaction().hasMinLagMs(), spec.getCompaction().getMinLagMs()),
+                    spec -> given(
+                            spec.getCompaction().hasMinLagMs(),
+                            spec.getCompaction().getMinLagMs()),
                     longs((spec, ms) -> spec.getCompactionBuilder().setMinLagMs(ms))),
             new MappedConfig(
                     "max.compaction.lag.ms",
@@ -99,7 +106,9 @@ record MappedConfig(
                     "compaction.maxLag",
                     "compaction.max_lag_ms",
                     ValueType.LONG,
-                    spec -> given(spec.getCompaction().hasMaxLagMs(), spec.getCompaction().getMaxLagMs()),
+                    spec -> given(
+                            spec.getCompaction().hasMaxLagMs(),
+                            spec.getCompaction().getMaxLagMs()),
                     longs((spec, ms) -> spec.getCompactionBuilder().setMaxLagMs(ms))),
             new MappedConfig(
                     "remote.storage.enable",
@@ -107,7 +116,8 @@ record MappedConfig(
                     "tiering.enabled",
                     "tiering.enabled",
                     ValueType.BOOLEAN,
-                    spec -> given(spec.getTiering().hasEnabled(), spec.getTiering().getEnabled()),
+                    spec -> given(
+                            spec.getTiering().hasEnabled(), spec.getTiering().getEnabled()),
                     (spec, text) -> spec.getTieringBuilder().setEnabled(truth(text))),
             new MappedConfig(
                     "local.retention.ms",

@@ -74,7 +74,8 @@ record PartitionListings(Backing backing, Items items) {
             Predicate<PartitionRecord> isAsked = filter(
                     state.image(), request.topics(), DescribableLogDirTopic::topic, DescribableLogDirTopic::partitions);
             DescribeLogDirsResult volume = new DescribeLogDirsResult()
-                    .setLogDir("volume-" + state.image().broker(backing.brokerId()).getVolumeId());
+                    .setLogDir(
+                            "volume-" + state.image().broker(backing.brokerId()).getVolumeId());
             for (TopicImage topic : state.image().liveTopics()) {
                 DescribeLogDirsTopic held = new DescribeLogDirsTopic().setName(topic.name());
                 for (PartitionRecord partition : topic.partitions()) {

@@ -51,7 +51,8 @@ final class TopicConfigs {
         }
         String text = value.strip();
         try {
-            mapped.ifPresentOrElse(config -> config.setter().accept(spec, text), () -> spec.putKafkaConfigs(name, text));
+            mapped.ifPresentOrElse(
+                    config -> config.setter().accept(spec, text), () -> spec.putKafkaConfigs(name, text));
         } catch (IllegalArgumentException e) {
             String rule = e instanceof NumberFormatException ? "a whole number that fits its type" : e.getMessage();
             throw new InvalidConfigurationException(name + " is " + Text.quote(text) + "; it must be " + rule, e);

@@ -50,9 +50,8 @@ final class ClassicCalls {
         boolean isNew = request.memberId().isEmpty();
         boolean isInvited = isNew && request.groupInstanceId() == null && caller.version() >= JOIN_INVITES;
         String id = isNew ? MemberNames.newId(caller, request.groupInstanceId()) : request.memberId();
-        ClassicJoin.Builder join = ClassicJoin.newBuilder()
-                .setMember(memberOf(request, caller))
-                .setProtocolType(request.protocolType());
+        ClassicJoin.Builder join =
+                ClassicJoin.newBuilder().setMember(memberOf(request, caller)).setProtocolType(request.protocolType());
         if (isNew) {
             join.setOrigin(isInvited ? MemberOrigin.MEMBER_ORIGIN_INVITED : MemberOrigin.MEMBER_ORIGIN_NEW);
         }
@@ -124,10 +123,10 @@ final class ClassicCalls {
                         response.members()
                                 .add(new LeaveGroupResponseData.MemberResponse()
                                         .setMemberId(members.get(i).getMemberId())
-                                        .setGroupInstanceId(
-                                                MemberNames.orNull(members.get(i).getInstanceId()))
-                                        .setErrorCode(
-                                                Outcomes.errorOf(refusals.get(i)).code()));
+                                        .setGroupInstanceId(MemberNames.orNull(
+                                                members.get(i).getInstanceId()))
+                                        .setErrorCode(Outcomes.errorOf(refusals.get(i))
+                                                .code()));
                     }
                     return response;
                 }),
@@ -181,8 +180,10 @@ final class ClassicCalls {
                             .setMemberId(listed.getMemberId())
                             .setGroupInstanceId(
                                     MemberNames.orNull(listed.getMember().getInstanceId()))
-                            .setMetadata(
-                                    listed.getMember().getOffers(0).getMetadata().toByteArray()));
+                            .setMetadata(listed.getMember()
+                                    .getOffers(0)
+                                    .getMetadata()
+                                    .toByteArray()));
         }
         return response;
     }

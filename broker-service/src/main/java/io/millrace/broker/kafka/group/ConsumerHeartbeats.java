@@ -41,7 +41,8 @@ final class ConsumerHeartbeats {
                     check(request, id);
                     return Outcomes.watching(
                                     caller,
-                                    isClosed -> membership.heartbeat(request.groupId(), beatOf(request, id, caller), isClosed))
+                                    isClosed -> membership.heartbeat(
+                                            request.groupId(), beatOf(request, id, caller), isClosed))
                             .thenApply(answer -> responseOf(request, answer).setMemberId(id));
                 },
                 failure -> new ConsumerGroupHeartbeatResponseData()

@@ -36,7 +36,12 @@ public final class GroupApis {
                 .serve(ApiKeys.SYNC_GROUP, 0, 5, SyncGroupRequestData.class, classic::sync)
                 .serve(ApiKeys.HEARTBEAT, 0, 4, HeartbeatRequestData.class, (request, _) -> classic.heartbeat(request))
                 .serve(ApiKeys.LEAVE_GROUP, 0, 5, LeaveGroupRequestData.class, classic::leave)
-                .serve(ApiKeys.CONSUMER_GROUP_HEARTBEAT, 0, 1, ConsumerGroupHeartbeatRequestData.class, heartbeats::answer)
+                .serve(
+                        ApiKeys.CONSUMER_GROUP_HEARTBEAT,
+                        0,
+                        1,
+                        ConsumerGroupHeartbeatRequestData.class,
+                        heartbeats::answer)
                 .serve(ApiKeys.OFFSET_COMMIT, 2, 10, OffsetCommitRequestData.class, commits::answer)
                 .serve(ApiKeys.OFFSET_FETCH, 1, 10, OffsetFetchRequestData.class, fetches::answer)
                 .serve(ApiKeys.DESCRIBE_GROUPS, 0, 6, DescribeGroupsRequestData.class, views::describeClassic)
@@ -47,7 +52,17 @@ public final class GroupApis {
                         ConsumerGroupDescribeRequestData.class,
                         (request, _) -> views.describeAssigned(request))
                 .serve(ApiKeys.LIST_GROUPS, 0, 5, ListGroupsRequestData.class, (request, _) -> views.list(request))
-                .serve(ApiKeys.DELETE_GROUPS, 0, 3, DeleteGroupsRequestData.class, (request, _) -> deletions.groups(request))
-                .serve(ApiKeys.OFFSET_DELETE, 0, 0, OffsetDeleteRequestData.class, (request, _) -> deletions.offsets(request));
+                .serve(
+                        ApiKeys.DELETE_GROUPS,
+                        0,
+                        3,
+                        DeleteGroupsRequestData.class,
+                        (request, _) -> deletions.groups(request))
+                .serve(
+                        ApiKeys.OFFSET_DELETE,
+                        0,
+                        0,
+                        OffsetDeleteRequestData.class,
+                        (request, _) -> deletions.offsets(request));
     }
 }

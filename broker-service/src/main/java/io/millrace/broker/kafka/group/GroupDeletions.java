@@ -70,11 +70,13 @@ final class GroupDeletions {
                 .thenApply(result -> result.setGroupId(name));
     }
 
-    private static OffsetDeleteResponseData responseOf(List<KnownTopics.Name> named, KnownTopics topics, Set<String> kept) {
+    private static OffsetDeleteResponseData responseOf(
+            List<KnownTopics.Name> named, KnownTopics topics, Set<String> kept) {
         OffsetDeleteResponseData response = new OffsetDeleteResponseData();
         for (KnownTopics.Name partition : new LinkedHashSet<>(named)) {
             if (response.topics().find(partition.topic()) == null) {
-                response.topics().add(new OffsetDeleteResponseData.OffsetDeleteResponseTopic().setName(partition.topic()));
+                response.topics()
+                        .add(new OffsetDeleteResponseData.OffsetDeleteResponseTopic().setName(partition.topic()));
             }
             Errors error = topics.problemWith(partition);
             if (error == Errors.NONE && kept.contains(partition.topic())) {

@@ -65,7 +65,8 @@ final class GroupViews {
                         .thenApply(rosters -> new ListGroupsResponseData()
                                 .setGroups(rosters.stream()
                                         .map(GroupViews::listed)
-                                        .filter(group -> states.test(group.groupState()) && types.test(group.groupType()))
+                                        .filter(group ->
+                                                states.test(group.groupState()) && types.test(group.groupType()))
                                         .toList())),
                 failure -> new ListGroupsResponseData()
                         .setErrorCode(Outcomes.errorOf(failure).code()));
@@ -73,23 +74,30 @@ final class GroupViews {
 
     CompletableFuture<DescribeGroupsResponseData> describeClassic(DescribeGroupsRequestData request, Caller caller) {
         int operations = request.includeAuthorizedOperations() ? ALL_OPERATIONS : Integer.MIN_VALUE;
-        return Outcomes.ofEach(request.groups().stream().distinct().toList(), name -> Outcomes.of(
-                                () -> roster(name, true)
-                                        .thenApply(roster -> classic(roster).setAuthorizedOperations(operations)),
-                                failure -> noClassic(failure, caller))
-                        .thenApply(group -> group.setGroupId(name)))
+        return Outcomes.ofEach(
+                        request.groups().stream().distinct().toList(),
+                        name -> Outcomes.of(
+                                        () -> roster(name, true)
+                                                .thenApply(roster ->
+                                                        classic(roster).setAuthorizedOperations(operations)),
+                                        failure -> noClassic(failure, caller))
+                                .thenApply(group -> group.setGroupId(name)))
                 .thenApply(new DescribeGroupsResponseData()::setGroups);
     }
 
     CompletableFuture<ConsumerGroupDescribeResponseData> describeAssigned(ConsumerGroupDescribeRequestData request) {
         int operations = request.includeAuthorizedOperations() ? ALL_OPERATIONS : Integer.MIN_VALUE;
-        return Outcomes.ofEach(request.groupIds().stream().distinct().toList(), name -> Outcomes.of(
-                                () -> roster(name, false)
-                                        .thenApply(roster -> assigned(roster).setAuthorizedOperations(operations)),
-                                failure -> new ConsumerGroupDescribeResponseData.DescribedGroup()
-                                        .setErrorCode(Outcomes.errorOf(failure).code())
-                                        .setErrorMessage(KafkaErrors.messageOf(failure)))
-                        .thenApply(group -> group.setGroupId(name)))
+        return Outcomes.ofEach(
+                        request.groupIds().stream().distinct().toList(),
+                        name -> Outcomes.of(
+                                        () -> roster(name, false)
+                                                .thenApply(roster ->
+                                                        assigned(roster).setAuthorizedOperations(operations)),
+                                        failure -> new ConsumerGroupDescribeResponseData.DescribedGroup()
+                                                .setErrorCode(Outcomes.errorOf(failure)
+                                                        .code())
+                                                .setErrorMessage(KafkaErrors.messageOf(failure)))
+                                .thenApply(group -> group.setGroupId(name)))
                 .thenApply(new ConsumerGroupDescribeResponseData()::setGroups);
     }
 
@@ -195,7 +203,8 @@ final class GroupViews {
                 .setMemberId(member.getMemberId())
                 .setInstanceId(MemberNames.orNull(join.getInstanceId()))
                 .setRackId(MemberNames.orNull(join.getRack()))
-                .setMemberEpoch(share.getAway() ? ConsumerHeartbeats.LEAVES_TO_RETURN : Math.toIntExact(share.getEpoch()))
+                .setMemberEpoch(
+                        share.getAway() ? ConsumerHeartbeats.LEAVES_TO_RETURN : Math.toIntExact(share.getEpoch()))
                 .setClientId(join.getClientId())
                 .setClientHost("/" + member.getProfile().getClientHost())
                 .setSubscribedTopicNames(join.getTopicsList())

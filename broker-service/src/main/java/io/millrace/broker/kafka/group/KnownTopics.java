@@ -54,7 +54,9 @@ public record KnownTopics(ClusterImage image) {
         TopicImage topic = id.equals(Uuid.ZERO_UUID)
                 ? image.findLive(name)
                 : image.topics().get(TopicIds.fromKafka(id));
-        return topic != null && topic.id().equals(image.liveIds().get(topic.name())) && !TopicNames.isReserved(topic.name())
+        return topic != null
+                        && topic.id().equals(image.liveIds().get(topic.name()))
+                        && !TopicNames.isReserved(topic.name())
                 ? topic
                 : null;
     }

@@ -87,15 +87,17 @@ public final class OffsetCommits {
             OffsetCommitRequestData request, Collection<CommittedOffset> offsets, Caller caller) {
         MemberName member = MemberNames.of(request.memberId(), request.groupInstanceId());
         return Outcomes.of(
-                        () -> Outcomes.watching(caller, isClosed -> backing.core()
-                                        .groupCalls()
-                                        .ask(
-                                                GroupMembership.commit(
-                                                        request.groupId(),
-                                                        member,
-                                                        request.generationIdOrMemberEpoch(),
-                                                        offsets),
-                                                isClosed))
+                        () -> Outcomes.watching(
+                                        caller,
+                                        isClosed -> backing.core()
+                                                .groupCalls()
+                                                .ask(
+                                                        GroupMembership.commit(
+                                                                request.groupId(),
+                                                                member,
+                                                                request.generationIdOrMemberEpoch(),
+                                                                offsets),
+                                                        isClosed))
                                 .thenApply(_ -> Errors.NONE),
                         OffsetCommits::errorOf)
                 .thenApply(error -> error == Errors.GROUP_ID_NOT_FOUND && caller.version() < KNOWS_MISSING_GROUPS

@@ -42,12 +42,14 @@ final class OffsetFetches {
     private final Backing backing;
 
     /** A group's offsets by topic name and partition, and the partitions whose offsets may yet change. */
-    private record Found(SortedMap<String, SortedMap<Integer, CommittedOffset>> offsets, Set<PendingPartition> unstable) {
+    private record Found(
+            SortedMap<String, SortedMap<Integer, CommittedOffset>> offsets, Set<PendingPartition> unstable) {
         /** Where this broker and the coordinator differ, one is behind, and an offset may be a deleted namesake's. */
         Found requireSameAs(KnownTopics topics) {
             offsets.forEach((name, its) -> {
                 TopicImage topic = topics.find(name, Uuid.ZERO_UUID);
-                if (topic != null && !topic.id().equals(its.firstEntry().getValue().getTopicId())) {
+                if (topic != null
+                        && !topic.id().equals(its.firstEntry().getValue().getTopicId())) {
                     throw Errors.COORDINATOR_LOAD_IN_PROGRESS.exception();
                 }
             });
@@ -96,7 +98,8 @@ final class OffsetFetches {
                                         .toList());
         return fetch(group, request.requireStable()).thenApply(answer -> {
             if (answer.errorCode() != 0 && caller.version() < HAS_GROUP_ERROR) {
-                askedIn(group).forEach(topic -> answer.topics().add(refused(topic, Errors.forCode(answer.errorCode()))));
+                askedIn(group)
+                        .forEach(topic -> answer.topics().add(refused(topic, Errors.forCode(answer.errorCode()))));
             }
             return single(answer);
         });
@@ -158,7 +161,9 @@ final class OffsetFetches {
         Map<List<?>, OffsetFetchRequestTopics> merged = new LinkedHashMap<>();
         asked.forEach(topic -> merged.computeIfAbsent(
                         List.of(topic.name(), topic.topicId()),
-                        _ -> new OffsetFetchRequestTopics().setName(topic.name()).setTopicId(topic.topicId()))
+                        _ -> new OffsetFetchRequestTopics()
+                                .setName(topic.name())
+                                .setTopicId(topic.topicId()))
                 .partitionIndexes()
                 .addAll(topic.partitionIndexes()));
         return merged.values();

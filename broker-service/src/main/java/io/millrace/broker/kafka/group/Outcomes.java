@@ -34,7 +34,8 @@ public final class Outcomes {
     }
 
     /** Gives {@code work} a way to tell whether the caller's connection has closed. */
-    public static <T> CompletableFuture<T> watching(Caller caller, Function<BooleanSupplier, CompletableFuture<T>> work) {
+    public static <T> CompletableFuture<T> watching(
+            Caller caller, Function<BooleanSupplier, CompletableFuture<T>> work) {
         AtomicBoolean closed = new AtomicBoolean();
         Runnable listener = () -> closed.set(true);
         caller.client().onClose(listener);

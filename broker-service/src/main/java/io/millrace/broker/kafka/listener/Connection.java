@@ -1,6 +1,5 @@
 package io.millrace.broker.kafka.listener;
 
-import org.apache.kafka.common.message.ApiVersionsRequestData;
 import io.millrace.base.Invariant;
 import io.millrace.broker.kafka.listener.ListenerMetrics.Cause;
 import io.millrace.broker.kafka.protocol.Caller;
@@ -25,6 +24,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
 

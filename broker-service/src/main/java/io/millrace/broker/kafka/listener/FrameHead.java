@@ -28,8 +28,8 @@ record FrameHead(int size, Apis.Api api, short version) {
         if (Character.isUpperCase(size >>> 24) && Character.isUpperCase((size >>> 16) & 0xff)) {
             throw new BadRequestException("it sent text, such as HTTP, and this port speaks Kafka's protocol");
         }
-        throw new BadRequestException("it announced a request of " + size + " bytes; the limit is "
-                + Sizes.format(Limits.MAX_MESSAGE_BYTES));
+        throw new BadRequestException(
+                "it announced a request of " + size + " bytes; the limit is " + Sizes.format(Limits.MAX_MESSAGE_BYTES));
     }
 
     static FrameHead of(ByteBuffer bytes, Apis apis) {

@@ -1,6 +1,5 @@
 package io.millrace.broker.kafka.listener;
 
-import java.util.concurrent.CompletableFuture;
 import io.millrace.base.MemoryBudget;
 import io.millrace.broker.kafka.protocol.ReplySpace;
 import io.netty.buffer.ByteBuf;
@@ -8,6 +7,7 @@ import io.netty.buffer.ByteBufAllocator;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The memory of one reply. The handler uses it until it answers, and the connection after that. */

@@ -1,6 +1,5 @@
 package io.millrace.broker.kafka.listener;
 
-import org.apache.kafka.common.record.internal.BaseRecords;
 import io.millrace.broker.kafka.protocol.KeptRecords;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -13,6 +12,7 @@ import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.MessageSizeAccumulator;
 import org.apache.kafka.common.protocol.ObjectSerializationCache;
 import org.apache.kafka.common.protocol.Writable;
+import org.apache.kafka.common.record.internal.BaseRecords;
 
 /** Encodes a reply as pieces for one gathering write. Kept records stay where they are. */
 final class ReplyWriter implements Writable {

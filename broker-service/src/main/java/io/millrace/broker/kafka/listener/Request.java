@@ -1,7 +1,5 @@
 package io.millrace.broker.kafka.listener;
 
-import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.message.ProduceResponseData;
 import io.millrace.api.Text;
 import io.millrace.base.Clock;
 import io.millrace.broker.kafka.protocol.KafkaErrors;
@@ -9,10 +7,12 @@ import io.millrace.broker.routing.Failures;
 import java.nio.ByteBuffer;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.message.RequestHeaderData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.jspecify.annotations.Nullable;
 

@@ -1,11 +1,11 @@
 package io.millrace.broker.kafka.protocol;
 
+import io.millrace.base.Invariant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import io.millrace.base.Invariant;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;

@@ -6,7 +6,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A broker as Kafka's clients reach it. */
-public record KafkaBroker(int id, String host, int port, @Nullable String rack) {
+public record KafkaBroker(
+        int id, String host, int port, @Nullable String rack) {
     /** The brokers that are live and have their Kafka door open, by id. */
     public static List<KafkaBroker> all(ClusterImage image) {
         return image.brokers().values().stream()

@@ -1,8 +1,8 @@
 package io.millrace.broker.kafka.protocol;
 
-import java.util.concurrent.CompletableFuture;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** Memory for the records of one reply, outside the heap. It may not be used once the request has been answered. */
 public interface ReplySpace {

@@ -1,13 +1,12 @@
 package io.millrace.broker.kafka.records;
 
-import org.apache.kafka.common.protocol.Errors;
-import io.millrace.v1.Cleanup;
 import io.millrace.api.MillraceException;
 import io.millrace.broker.kafka.protocol.Apis;
 import io.millrace.broker.kafka.protocol.Backing;
 import io.millrace.broker.kafka.protocol.Caller;
 import io.millrace.broker.kafka.protocol.KafkaErrors;
 import io.millrace.broker.replication.LocalTopic;
+import io.millrace.v1.Cleanup;
 import io.millrace.v1.DeleteRecordsRequest;
 import io.millrace.v1.Isolation;
 import java.util.ArrayList;
@@ -21,6 +20,7 @@ import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsTop
 import org.apache.kafka.common.message.DeleteRecordsResponseData;
 import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsPartitionResult;
 import org.apache.kafka.common.message.DeleteRecordsResponseData.DeleteRecordsTopicResult;
+import org.apache.kafka.common.protocol.Errors;
 
 /** Moves the start of partitions, at whichever broker is asked. */
 record DeleteRecords(Backing backing) implements Apis.Handler<DeleteRecordsRequestData> {

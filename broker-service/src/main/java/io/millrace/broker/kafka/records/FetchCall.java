@@ -1,15 +1,14 @@
 package io.millrace.broker.kafka.records;
 
-import java.util.Objects;
-import io.millrace.broker.kafka.protocol.ReplySpace;
-import org.jspecify.annotations.Nullable;
 import io.millrace.base.Loop;
 import io.millrace.broker.kafka.protocol.Client;
+import io.millrace.broker.kafka.protocol.ReplySpace;
 import io.millrace.broker.routing.PartitionCursor;
 import io.millrace.broker.routing.Reads;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -18,6 +17,7 @@ import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One fetch: it reads each partition once, and then those that grow, until it has enough or its time is up. One worker
@@ -217,7 +217,8 @@ final class FetchCall {
 
         /** A partition that waits for the object store holds no memory, and keeps no other waiting. */
         void queue() {
-            if (!part.isSettled() && !(part.cursor().isArchived() && part.cursor().watch(this))) {
+            if (!part.isSettled()
+                    && !(part.cursor().isArchived() && part.cursor().watch(this))) {
                 ready.add(this);
             }
         }
@@ -229,7 +230,9 @@ final class FetchCall {
         void take() {
             int allowed = Math.min(room(), part.room());
             // The response's first batch is sent whatever its size, or its reader could never pass it.
-            if ((hasRecords && allowed <= 0) || bytes >= FetchPart.MAX_RESPONSE_BYTES || (hasEnough() && part.hasHadItsShare())) {
+            if ((hasRecords && allowed <= 0)
+                    || bytes >= FetchPart.MAX_RESPONSE_BYTES
+                    || (hasEnough() && part.hasHadItsShare())) {
                 ready.remove();
                 isDue |= allowed <= 0;
                 return;

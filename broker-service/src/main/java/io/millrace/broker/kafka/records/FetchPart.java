@@ -1,15 +1,14 @@
 package io.millrace.broker.kafka.records;
 
-import io.millrace.broker.kafka.protocol.Caller;
-import io.millrace.broker.kafka.protocol.KeptRecords;
-import java.util.ArrayList;
 import io.millrace.api.MillraceException;
 import io.millrace.api.TopicNames;
 import io.millrace.base.Invariant;
 import io.millrace.batch.RecordBatch;
 import io.millrace.broker.kafka.protocol.Backing;
+import io.millrace.broker.kafka.protocol.Caller;
 import io.millrace.broker.kafka.protocol.KafkaBroker;
 import io.millrace.broker.kafka.protocol.KafkaErrors;
+import io.millrace.broker.kafka.protocol.KeptRecords;
 import io.millrace.broker.kafka.protocol.ReplySpace;
 import io.millrace.broker.log.Batches;
 import io.millrace.broker.replication.LocalTopic;
@@ -21,6 +20,7 @@ import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Isolation;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -136,8 +136,8 @@ final class FetchPart {
         if (!isBehind || bytes < MIN_AHEAD_BYTES || !space.isPlentiful()) {
             return null;
         }
-        FetchPart next = new FetchPart(
-                shared, space.another(), topic, wanted.duplicate().setFetchOffset(cursor().offset()));
+        FetchPart next =
+                new FetchPart(shared, space.another(), topic, wanted.duplicate().setFetchOffset(cursor().offset()));
         next.cursor = cursor;
         next.topicId = topicId;
         next.leaderEpoch = leaderEpoch;
@@ -162,7 +162,9 @@ final class FetchPart {
     int adopt(FetchPart ahead) {
         space.adopt(ahead.space);
         Replica replica = shared.backing().state().findReplica(topicId, wanted.partition());
-        if (ahead.isEmpty() || replica == null || wanted.fetchOffset() < replica.log().earliestOffset()) {
+        if (ahead.isEmpty()
+                || replica == null
+                || wanted.fetchOffset() < replica.log().earliestOffset()) {
             return 0;
         }
         pieces.addAll(ahead.pieces);
@@ -282,7 +284,8 @@ final class FetchPart {
                     .toList());
         }
         LocalTopic local = answer.highWatermark() < 0 ? view.find(topic.topic(), topic.topicId()) : null;
-        Replica unread = local == null ? null : view.state().findReplica(local.image().id(), wanted.partition());
+        Replica unread =
+                local == null ? null : view.state().findReplica(local.image().id(), wanted.partition());
         if (unread != null && unread.highWatermark().isOpen()) {
             answer.setLogStartOffset(unread.log().earliestOffset())
                     .setLastStableOffset(unread.highWatermark().stableOffset())

@@ -128,7 +128,8 @@ record ListOffsets(Backing backing) implements Apis.Handler<ListOffsetsRequestDa
                         .thenCompose(first -> newest(offsets, first, Long.MAX_VALUE))
                         .thenApply(found -> timed(partition, found));
             // Like the end, the start is given only by a leader that has settled.
-            case EARLIEST -> offsets.apply(OptionalLong.empty()).thenCompose(found -> at(partition, found.getEarliest()));
+            case EARLIEST ->
+                offsets.apply(OptionalLong.empty()).thenCompose(found -> at(partition, found.getEarliest()));
             case EARLIEST_LOCAL -> at(partition, partition.localStartOffset());
             case LATEST_UPLOADED -> at(partition, uploaded.orElse(0) - 1);
             default ->
@@ -143,8 +144,9 @@ record ListOffsets(Backing backing) implements Apis.Handler<ListOffsetsRequestDa
         }
         long middleMs = atMostMs - (atMostMs - best.getTimestampMs() - 1) / 2;
         return offsets.apply(OptionalLong.of(middleMs))
-                .thenCompose(found ->
-                        found.hasTimestampMs() ? newest(offsets, found, atMostMs) : newest(offsets, best, middleMs - 1));
+                .thenCompose(found -> found.hasTimestampMs()
+                        ? newest(offsets, found, atMostMs)
+                        : newest(offsets, best, middleMs - 1));
     }
 
     private static Found timed(Landmarks partition, PartitionOffsets found) {

@@ -149,24 +149,23 @@ final class ProduceCall {
 
     private void refuse(Part part, MillraceException why, boolean mayBeWritten) {
         shared.failures().accept(why.reason());
-        Errors error =
-                switch (why.reason()) {
-                    case ERROR_REASON_CORRUPT_BATCH ->
-                        SentBatches.isGarbled(part.bytes()) ? Errors.CORRUPT_MESSAGE : Errors.INVALID_RECORD;
-                    case ERROR_REASON_INVALID_FIELD -> Errors.INVALID_RECORD;
-                    case ERROR_REASON_PRODUCER_FENCED -> Errors.INVALID_PRODUCER_EPOCH;
-                    case ERROR_REASON_PRODUCER_NOT_FOUND -> Errors.INVALID_PRODUCER_ID_MAPPING;
-                    case ERROR_REASON_TRANSACTION_CLOSED -> closed(why);
-                    // The one code that every client retries without asking for a coordinator.
-                    case ERROR_REASON_COORDINATOR_UNAVAILABLE -> Errors.NOT_ENOUGH_REPLICAS;
-                    case ERROR_REASON_NOT_ENOUGH_REPLICAS ->
-                        mayBeWritten ? Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND : Errors.NOT_ENOUGH_REPLICAS;
-                    // Also after a timeout: this broker may be deposed, and only this code makes a client look.
-                    case ERROR_REASON_LEADER_UNAVAILABLE -> Errors.NOT_LEADER_OR_FOLLOWER;
-                    case ERROR_REASON_OUT_OF_ORDER_SEQUENCE ->
-                        isForgotten(part, why) ? Errors.UNKNOWN_PRODUCER_ID : Errors.OUT_OF_ORDER_SEQUENCE_NUMBER;
-                    default -> KafkaErrors.of(why);
-                };
+        Errors error = switch (why.reason()) {
+            case ERROR_REASON_CORRUPT_BATCH ->
+                SentBatches.isGarbled(part.bytes()) ? Errors.CORRUPT_MESSAGE : Errors.INVALID_RECORD;
+            case ERROR_REASON_INVALID_FIELD -> Errors.INVALID_RECORD;
+            case ERROR_REASON_PRODUCER_FENCED -> Errors.INVALID_PRODUCER_EPOCH;
+            case ERROR_REASON_PRODUCER_NOT_FOUND -> Errors.INVALID_PRODUCER_ID_MAPPING;
+            case ERROR_REASON_TRANSACTION_CLOSED -> closed(why);
+            // The one code that every client retries without asking for a coordinator.
+            case ERROR_REASON_COORDINATOR_UNAVAILABLE -> Errors.NOT_ENOUGH_REPLICAS;
+            case ERROR_REASON_NOT_ENOUGH_REPLICAS ->
+                mayBeWritten ? Errors.NOT_ENOUGH_REPLICAS_AFTER_APPEND : Errors.NOT_ENOUGH_REPLICAS;
+            // Also after a timeout: this broker may be deposed, and only this code makes a client look.
+            case ERROR_REASON_LEADER_UNAVAILABLE -> Errors.NOT_LEADER_OR_FOLLOWER;
+            case ERROR_REASON_OUT_OF_ORDER_SEQUENCE ->
+                isForgotten(part, why) ? Errors.UNKNOWN_PRODUCER_ID : Errors.OUT_OF_ORDER_SEQUENCE_NUMBER;
+            default -> KafkaErrors.of(why);
+        };
         refuse(part, error, why.getMessage());
     }
 
@@ -196,8 +195,10 @@ final class ProduceCall {
         if (writer != null) {
             shared.refusedLately().put(writer, true);
         }
-        PartitionProduceResponse answer =
-                part.answer().setErrorCode(error.code()).setErrorMessage(message).setBaseOffset(-1);
+        PartitionProduceResponse answer = part.answer()
+                .setErrorCode(error.code())
+                .setErrorMessage(message)
+                .setBaseOffset(-1);
         View.Redirect redirect = view.redirect(part.topic().name(), part.topic().topicId(), answer.index(), error);
         if (redirect == null || caller.version() < FIRST_WITH_REDIRECTS) {
             return;

@@ -21,7 +21,12 @@ public final class RecordCalls {
         apis.serve(ApiKeys.API_VERSIONS, 0, 5, ApiVersionsRequestData.class, new ApiVersions(apis, backing))
                 .serve(ApiKeys.METADATA, 0, 13, MetadataRequestData.class, new Metadata(backing))
                 .serve(ApiKeys.PRODUCE, 3, 13, ProduceRequestData.class, new Produce(backing, failures))
-                .serve(ApiKeys.FETCH, 4, 18, FetchRequestData.class, new Fetch(backing, failures, new ReadAhead(backing)))
+                .serve(
+                        ApiKeys.FETCH,
+                        4,
+                        18,
+                        FetchRequestData.class,
+                        new Fetch(backing, failures, new ReadAhead(backing)))
                 .serve(ApiKeys.LIST_OFFSETS, 1, 11, ListOffsetsRequestData.class, new ListOffsets(backing))
                 .serve(
                         ApiKeys.OFFSET_FOR_LEADER_EPOCH,

@@ -1,8 +1,8 @@
 package io.millrace.broker.kafka.records;
 
-import io.millrace.batch.RecordCursor;
 import io.millrace.api.MillraceException;
 import io.millrace.batch.RecordBatch;
+import io.millrace.batch.RecordCursor;
 import java.nio.ByteBuffer;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.record.internal.MemoryRecords;

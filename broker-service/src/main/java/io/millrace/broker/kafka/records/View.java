@@ -26,7 +26,10 @@ record View(LocalState state, int brokerId) {
         View view = of(backing);
         return knowsAll.test(view)
                 ? work.apply(view)
-                : backing.core().freshness().catchUp().thenComposeAsync(_ -> work.apply(of(backing)), backing.workers());
+                : backing.core()
+                        .freshness()
+                        .catchUp()
+                        .thenComposeAsync(_ -> work.apply(of(backing)), backing.workers());
     }
 
     /** By version, a request has either a name or an id for each topic. */

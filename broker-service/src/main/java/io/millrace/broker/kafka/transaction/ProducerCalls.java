@@ -62,9 +62,10 @@ final class ProducerCalls {
                 ? null
                 : TransactionOutcomes.transaction(name, request.producerId(), request.producerEpoch());
         return Outcomes.of(
-                () -> Outcomes.watching(caller, isClosed -> transactions.start(start, resumed, isClosed)).thenApply(next -> new InitProducerIdResponseData()
-                        .setProducerId(next.getProducerId())
-                        .setProducerEpoch((short) next.getProducerEpoch())),
+                () -> Outcomes.watching(caller, isClosed -> transactions.start(start, resumed, isClosed))
+                        .thenApply(next -> new InitProducerIdResponseData()
+                                .setProducerId(next.getProducerId())
+                                .setProducerEpoch((short) next.getProducerEpoch())),
                 failure -> notStarted(
                         Outcomes.isAbout(failure, "timeout_ms")
                                 ? Errors.INVALID_TRANSACTION_TIMEOUT
@@ -116,15 +117,18 @@ final class ProducerCalls {
         Transaction transaction = TransactionOutcomes.transaction(
                 request.transactionalId(), request.producerId(), request.producerEpoch());
         EndTxnResponseData response = new EndTxnResponseData();
-        return outcomes.of(transaction, () -> transactions
-                        .end(transaction, request.committed(), caller.version() < END_RAISES_EPOCH)
-                        .thenApply(next -> response.setProducerId(next.getProducerId())
-                                .setProducerEpoch((short) next.getProducerEpoch())))
+        return outcomes.of(
+                        transaction,
+                        () -> transactions
+                                .end(transaction, request.committed(), caller.version() < END_RAISES_EPOCH)
+                                .thenApply(next -> response.setProducerId(next.getProducerId())
+                                        .setProducerEpoch((short) next.getProducerEpoch())))
                 .thenApply(error -> response.setErrorCode(TransactionOutcomes.inVersion(error, caller, KNOWS_FENCING)
                         .code()));
     }
 
-    private CompletableFuture<Errors> enlist(Transaction transaction, Participants.Builder participants, Caller caller) {
+    private CompletableFuture<Errors> enlist(
+            Transaction transaction, Participants.Builder participants, Caller caller) {
         return outcomes.of(transaction, () -> transactions.enlist(transaction, participants.build()))
                 .thenApply(error -> TransactionOutcomes.inVersion(error, caller, KNOWS_FENCING));
     }
@@ -139,7 +143,8 @@ final class ProducerCalls {
         var topics = response.resultsByTopicV3AndBelow();
         for (KnownTopics.Name partition : named) {
             if (topics.find(partition.topic()) == null) {
-                topics.add(new AddPartitionsToTxnResponseData.AddPartitionsToTxnTopicResult().setName(partition.topic()));
+                topics.add(
+                        new AddPartitionsToTxnResponseData.AddPartitionsToTxnTopicResult().setName(partition.topic()));
             }
             topics.find(partition.topic())
                     .resultsByPartition()

@@ -21,7 +21,12 @@ public final class TransactionApis {
         TransactionViews views = new TransactionViews(backing);
         // Later versions of the first are for two-phase commits, and of the second for Kafka's brokers.
         apis.serve(ApiKeys.INIT_PRODUCER_ID, 0, 5, InitProducerIdRequestData.class, producers::init)
-                .serve(ApiKeys.ADD_PARTITIONS_TO_TXN, 0, 3, AddPartitionsToTxnRequestData.class, producers::addPartitions)
+                .serve(
+                        ApiKeys.ADD_PARTITIONS_TO_TXN,
+                        0,
+                        3,
+                        AddPartitionsToTxnRequestData.class,
+                        producers::addPartitions)
                 .serve(ApiKeys.ADD_OFFSETS_TO_TXN, 0, 4, AddOffsetsToTxnRequestData.class, producers::addGroup)
                 .serve(ApiKeys.TXN_OFFSET_COMMIT, 0, 6, TxnOffsetCommitRequestData.class, commits::answer)
                 .serve(ApiKeys.END_TXN, 0, 5, EndTxnRequestData.class, producers::end)
@@ -31,6 +36,11 @@ public final class TransactionApis {
                         0,
                         DescribeTransactionsRequestData.class,
                         (request, _) -> views.describe(request))
-                .serve(ApiKeys.LIST_TRANSACTIONS, 0, 2, ListTransactionsRequestData.class, (request, _) -> views.list(request));
+                .serve(
+                        ApiKeys.LIST_TRANSACTIONS,
+                        0,
+                        2,
+                        ListTransactionsRequestData.class,
+                        (request, _) -> views.list(request));
     }
 }

@@ -73,6 +73,8 @@ final class TransactionOutcomes {
         if (asked.getProducerId() != current.getProducerId()) {
             return Errors.INVALID_PRODUCER_ID_MAPPING;
         }
-        return asked.getProducerEpoch() != current.getProducerEpoch() ? Errors.PRODUCER_FENCED : Errors.INVALID_TXN_STATE;
+        return asked.getProducerEpoch() != current.getProducerEpoch()
+                ? Errors.PRODUCER_FENCED
+                : Errors.INVALID_TXN_STATE;
     }
 }

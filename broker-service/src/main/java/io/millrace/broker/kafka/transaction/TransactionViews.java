@@ -40,10 +40,15 @@ final class TransactionViews {
     }
 
     CompletableFuture<DescribeTransactionsResponseData> describe(DescribeTransactionsRequestData request) {
-        return Outcomes.ofEach(request.transactionalIds().stream().distinct().toList(), name -> Outcomes.of(
-                                () -> backing.core().transactions().describe(name).thenApply(TransactionViews::described),
-                                TransactionViews::notDescribed)
-                        .thenApply(state -> state.setTransactionalId(name)))
+        return Outcomes.ofEach(
+                        request.transactionalIds().stream().distinct().toList(),
+                        name -> Outcomes.of(
+                                        () -> backing.core()
+                                                .transactions()
+                                                .describe(name)
+                                                .thenApply(TransactionViews::described),
+                                        TransactionViews::notDescribed)
+                                .thenApply(state -> state.setTransactionalId(name)))
                 .thenApply(new DescribeTransactionsResponseData()::setTransactionStates);
     }
 
@@ -137,7 +142,7 @@ final class TransactionViews {
     private static DescribeTransactionsResponseData.TransactionState notDescribed(Throwable failure) {
         Errors error = TransactionOutcomes.errorOf(failure);
         return new DescribeTransactionsResponseData.TransactionState()
-                .setErrorCode(
-                        (error == Errors.INVALID_PRODUCER_ID_MAPPING ? Errors.TRANSACTIONAL_ID_NOT_FOUND : error).code());
+                .setErrorCode((error == Errors.INVALID_PRODUCER_ID_MAPPING ? Errors.TRANSACTIONAL_ID_NOT_FOUND : error)
+                        .code());
     }
 }

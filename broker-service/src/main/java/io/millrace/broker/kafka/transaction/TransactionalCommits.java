@@ -43,21 +43,22 @@ final class TransactionalCommits {
                                 partition.committedLeaderEpoch(),
                                 partition.committedMetadata())))
                 .toList();
-        return commits.commit(wanted, offsets -> store(request, offsets, caller)).thenApply(errors -> {
-            TxnOffsetCommitResponseData response = new TxnOffsetCommitResponseData();
-            for (TxnOffsetCommitRequestData.TxnOffsetCommitRequestTopic topic : request.topics()) {
-                var answered = new TxnOffsetCommitResponseData.TxnOffsetCommitResponseTopic()
-                        .setName(topic.name())
-                        .setTopicId(topic.topicId());
-                topic.partitions()
-                        .forEach(partition -> answered.partitions()
-                                .add(new TxnOffsetCommitResponseData.TxnOffsetCommitResponsePartition()
-                                        .setPartitionIndex(partition.partitionIndex())
-                                        .setErrorCode(errors.next().code())));
-                response.topics().add(answered);
-            }
-            return response;
-        });
+        return commits.commit(wanted, offsets -> store(request, offsets, caller))
+                .thenApply(errors -> {
+                    TxnOffsetCommitResponseData response = new TxnOffsetCommitResponseData();
+                    for (TxnOffsetCommitRequestData.TxnOffsetCommitRequestTopic topic : request.topics()) {
+                        var answered = new TxnOffsetCommitResponseData.TxnOffsetCommitResponseTopic()
+                                .setName(topic.name())
+                                .setTopicId(topic.topicId());
+                        topic.partitions()
+                                .forEach(partition -> answered.partitions()
+                                        .add(new TxnOffsetCommitResponseData.TxnOffsetCommitResponsePartition()
+                                                .setPartitionIndex(partition.partitionIndex())
+                                                .setErrorCode(errors.next().code())));
+                        response.topics().add(answered);
+                    }
+                    return response;
+                });
     }
 
     private CompletableFuture<Errors> store(

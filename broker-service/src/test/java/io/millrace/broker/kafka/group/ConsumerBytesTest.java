@@ -27,7 +27,8 @@ class ConsumerBytesTest {
     @Test
     void oneRequestMakesOnlySoManyObjects() {
         int count = 200_000;
-        ByteBuffer bytes = ByteBuffer.allocate(6 + 3 * count).putShort((short) 0).putInt(count);
+        ByteBuffer bytes =
+                ByteBuffer.allocate(6 + 3 * count).putShort((short) 0).putInt(count);
         while (bytes.hasRemaining()) {
             bytes.putShort((short) 1).put((byte) 'a');
         }

@@ -55,9 +55,8 @@ class ConnectionTest {
 
     private record Call(Caller caller, CompletableFuture<ApiMessage> response) {
         void answer() {
-            response.complete(ApiKeys.forId(caller.header().requestApiKey())
-                    .messageType
-                    .newResponse());
+            response.complete(
+                    ApiKeys.forId(caller.header().requestApiKey()).messageType.newResponse());
         }
     }
 
@@ -81,7 +80,9 @@ class ConnectionTest {
         assertThat(calls).hasSize(4);
         calls.get(3).answer();
         assertThat(repliesOf(channel)).containsExactly(4);
-        calls.get(4).response().completeExceptionally(new MillraceException(ErrorReason.ERROR_REASON_DISK_FULL, "full"));
+        calls.get(4)
+                .response()
+                .completeExceptionally(new MillraceException(ErrorReason.ERROR_REASON_DISK_FULL, "full"));
         assertThat(repliesOf(channel)).containsExactly(5);
         assertNothingIsHeld();
     }
@@ -92,7 +93,9 @@ class ConnectionTest {
         requests.take(ROOM);
         send(producer, produce(1, -1));
         send(connect(), metadata(2));
-        assertThat(calls).extracting(call -> call.caller().header().correlationId()).containsExactly(2);
+        assertThat(calls)
+                .extracting(call -> call.caller().header().correlationId())
+                .containsExactly(2);
         assertThat(producer.config().isAutoRead()).isFalse();
 
         requests.release(ROOM);
@@ -104,7 +107,13 @@ class ConnectionTest {
     @Test
     void aRequestThatStopsHalfWayLosesItsMemory() {
         EmbeddedChannel channel = connect();
-        send(channel, ByteBuffer.allocate(20).putInt(ROOM).putShort((short) 0).putShort((short) 9).array());
+        send(
+                channel,
+                ByteBuffer.allocate(20)
+                        .putInt(ROOM)
+                        .putShort((short) 0)
+                        .putShort((short) 9)
+                        .array());
         assertThat(requests.isFull()).isTrue();
 
         pass(channel, 2 * Connection.CHECK_MS);
@@ -194,7 +203,8 @@ class ConnectionTest {
     @ValueSource(longs = {1, 2, 3})
     void garbledRequestsAreAnsweredOrRefusedAndLeaveNothingBehind(long seed) {
         Random random = new Random(seed);
-        List<ApiKeys> keys = shared.apis().get().all().stream().map(Apis.Api::key).toList();
+        List<ApiKeys> keys =
+                shared.apis().get().all().stream().map(Apis.Api::key).toList();
         int answered = 0;
         for (int round = 0; round < 1_000; round++) {
             ApiKeys key = keys.get(random.nextInt(keys.size()));
@@ -250,15 +260,16 @@ class ConnectionTest {
                 return calls.getLast().response();
             });
         }
-        return new KafkaListener.Shared(() -> apis, () -> true, Runnable::run, time, requests, replies, new ListenerMetrics() {
-            @Override
-            public void answered(String api, long nanos) {}
+        return new KafkaListener.Shared(
+                () -> apis, () -> true, Runnable::run, time, requests, replies, new ListenerMetrics() {
+                    @Override
+                    public void answered(String api, long nanos) {}
 
-            @Override
-            public void closed(Cause cause) {
-                closes.add(cause);
-            }
-        });
+                    @Override
+                    public void closed(Cause cause) {
+                        closes.add(cause);
+                    }
+                });
     }
 
     private EmbeddedChannel connect() {

@@ -55,13 +55,20 @@ class ComparisonIT {
         List<String> differences = new ArrayList<>();
         kafka.results().forEach((step, theirs) -> {
             if (!theirs.equals(millrace.results().get(step))) {
-                differences.add("| %s | `%s` | `%s` |".formatted(step, theirs, millrace.results().get(step)));
+                differences.add("| %s | `%s` | `%s` |"
+                        .formatted(step, theirs, millrace.results().get(step)));
             }
         });
         assertThat(millrace.results().keySet()).isEqualTo(kafka.results().keySet());
         List<String> listed = table("| Request | Kafka | Millrace |");
-        assertThat(differences).filteredOn(row -> !listed.contains(row)).as("rows that the docs lack").isEmpty();
-        assertThat(listed).filteredOn(row -> !differences.contains(row)).as("rows that are not true").isEmpty();
+        assertThat(differences)
+                .filteredOn(row -> !listed.contains(row))
+                .as("rows that the docs lack")
+                .isEmpty();
+        assertThat(listed)
+                .filteredOn(row -> !differences.contains(row))
+                .as("rows that are not true")
+                .isEmpty();
     }
 
     @Test

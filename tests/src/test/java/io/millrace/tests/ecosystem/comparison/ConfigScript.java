@@ -49,7 +49,8 @@ record ConfigScript(Side side) implements Runnable {
                 "preallocate=false");
         side.note("Read back every field", set("c-all"));
         side.note("List the configs and their types", list("c-all", _ -> true, one -> one.name() + one.configType()));
-        side.note("Replace all configs", side.change(2, replacement("c-all", "retention.ms=77", "segment.jitter.ms=3")));
+        side.note(
+                "Replace all configs", side.change(2, replacement("c-all", "retention.ms=77", "segment.jitter.ms=3")));
         side.note("Read back the replacement", set("c-all"));
 
         side.given("c-few", "cleanup.policy=compact");
@@ -64,7 +65,9 @@ record ConfigScript(Side side) implements Runnable {
         edit("Set a config twice", OpType.SET, "retention.ms=1", "retention.ms=2");
         edit("Set a good and a bad value", OpType.SET, "retention.ms=9", "segment.ms=-5");
         edit("Set a long minimum lag", OpType.SET, "min.compaction.lag.ms=2592000000");
-        side.note("Validate a config", side.change(1, edits("c-few", OpType.SET, "retention.ms=5").setValidateOnly(true)));
+        side.note(
+                "Validate a config",
+                side.change(1, edits("c-few", OpType.SET, "retention.ms=5").setValidateOnly(true)));
         side.note("Read back after validating", set("c-few"));
         side.note("Set a config of an unknown topic", side.change(1, edits("c-x", OpType.SET, "retention.ms=5")));
         side.note("Replace the configs of an unknown topic", side.change(0, replacement("c-x")));
@@ -98,11 +101,18 @@ record ConfigScript(Side side) implements Runnable {
                     side.ask(7, creation(topic("c-x", 1, 1, config)).setValidateOnly(true)));
         }
 
-        side.note("Read one config", describe(TOPIC, "c-few", List.of("retention.ms", "none")), "name", "value", "readOnly");
+        side.note(
+                "Read one config",
+                describe(TOPIC, "c-few", List.of("retention.ms", "none")),
+                "name",
+                "value",
+                "readOnly");
         var again = new DescribeConfigsResource().setResourceType(TOPIC).setResourceName("c-few");
         side.note(
                 "Count the answers about a topic that is named three times",
-                side.ask(4, new DescribeConfigsRequestData().setResources(List.of(again, again, again))).get("results").size());
+                side.ask(4, new DescribeConfigsRequestData().setResources(List.of(again, again, again)))
+                        .get("results")
+                        .size());
         side.note("Read the configs of an unknown topic", describe(TOPIC, "c-x", null));
         side.note("Read the configs of an invalid name", describe(TOPIC, "a b", null));
         side.note("Read a broker's config", describe(BROKER, "0", List.of("auto.create.topics.enable")), "value");
@@ -128,7 +138,8 @@ record ConfigScript(Side side) implements Runnable {
             String topic,
             Predicate<DescribeConfigsResourceResult> filter,
             Function<DescribeConfigsResourceResult, String> spelling) {
-        var response = (DescribeConfigsResponseData) describe(TOPIC, topic, null).message();
+        var response =
+                (DescribeConfigsResponseData) describe(TOPIC, topic, null).message();
         return response.results().getFirst().configs().stream()
                 .filter(filter)
                 .map(spelling)
@@ -166,7 +177,9 @@ record ConfigScript(Side side) implements Runnable {
                 .setResourceName(topic);
         for (String config : configs) {
             resource.configs()
-                    .add(new AlterConfigsRequestData.AlterableConfig().setName(nameIn(config)).setValue(valueIn(config)));
+                    .add(new AlterConfigsRequestData.AlterableConfig()
+                            .setName(nameIn(config))
+                            .setValue(valueIn(config)));
         }
         var request = new AlterConfigsRequestData();
         request.resources().add(resource);

@@ -38,7 +38,9 @@ record Group(Side side, String id) {
                 .setTopics(
                         topic == null
                                 ? null
-                                : List.of(new OffsetFetchRequestTopics().setName(topic).setPartitionIndexes(List.of(0))));
+                                : List.of(new OffsetFetchRequestTopics()
+                                        .setName(topic)
+                                        .setPartitionIndexes(List.of(0))));
         return ask(9, new OffsetFetchRequestData().setRequireStable(stable).setGroups(List.of(group)));
     }
 

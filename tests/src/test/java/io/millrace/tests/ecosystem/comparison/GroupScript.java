@@ -17,8 +17,11 @@ import org.apache.kafka.common.message.SyncGroupRequestData.SyncGroupRequestAssi
 /** Joins, rebalances and leaves groups, in the classic and the consumer protocol. */
 record GroupScript(Side side) implements Runnable {
     private static final String TOPIC = "g-log";
-    private static final String[] JOINED = {"generationId", "protocolType", "protocolName", "skipAssignment", "metadata"};
-    private static final String[] DESCRIBED = {"groupState", "protocolType", "protocolData", "clientId", "memberAssignment"};
+    private static final String[] JOINED = {"generationId", "protocolType", "protocolName", "skipAssignment", "metadata"
+    };
+    private static final String[] DESCRIBED = {
+        "groupState", "protocolType", "protocolData", "clientId", "memberAssignment"
+    };
 
     @Override
     public void run() {
@@ -29,8 +32,11 @@ record GroupScript(Side side) implements Runnable {
     }
 
     private void classic(Group group) {
-        side.note("Join a group without a name", group.ask(9, join(group, "", "p").setGroupId("")));
-        side.note("Join with a session of 10 ms", group.ask(9, join(group, "", "p").setSessionTimeoutMs(10)));
+        side.note(
+                "Join a group without a name", group.ask(9, join(group, "", "p").setGroupId("")));
+        side.note(
+                "Join with a session of 10 ms",
+                group.ask(9, join(group, "", "p").setSessionTimeoutMs(10)));
         side.note("Join an unknown group as a member", group.ask(9, join(group, "m", "p")));
         side.note("Send a heartbeat to an unknown group", heartbeat(group, "m", 1));
         side.note("Leave an unknown group", leave(group, "m"));
@@ -51,13 +57,17 @@ record GroupScript(Side side) implements Runnable {
         side.note("Commit from outside a group with members", group.commit(TOPIC, "", -1, _ -> {}));
         side.note("Delete a group with members", group.delete());
         side.note("Join in another protocol", group.ask(9, join(group, "", "q")));
-        side.note("Join with another protocol type", group.ask(9, join(group, "", "p").setProtocolType("other")));
+        side.note(
+                "Join with another protocol type",
+                group.ask(9, join(group, "", "p").setProtocolType("other")));
 
         String second = memberOf(group.ask(9, join(group, "", "p")));
         Supplier<Reply> waiting = Wire.send(side.coordinator(group.id(), 0), 9, join(group, second, "p"));
         side.note(
                 "Send a heartbeat while another joins",
-                Side.until(() -> heartbeat(group, first, 1), reply -> !reply.errors().isEmpty()));
+                Side.until(
+                        () -> heartbeat(group, first, 1),
+                        reply -> !reply.errors().isEmpty()));
         side.note("Commit while another joins", group.commit(TOPIC, first, 1, _ -> {}));
         side.note("Sync while another joins", group.ask(5, sync(group, first, 1)));
         side.note("Join again as the leader", group.ask(9, join(group, first, "p")), JOINED);
@@ -81,16 +91,23 @@ record GroupScript(Side side) implements Runnable {
                 "Send a heartbeat as the replaced member",
                 group.ask(4, heartbeatOf(group, before, 1).setGroupInstanceId("i")));
         var byInstance = List.of(new MemberIdentity().setGroupInstanceId("i"));
-        side.note("Remove a static member", group.ask(5, new LeaveGroupRequestData().setGroupId(group.id()).setMembers(byInstance)));
+        side.note(
+                "Remove a static member",
+                group.ask(5, new LeaveGroupRequestData().setGroupId(group.id()).setMembers(byInstance)));
     }
 
     private void consumer(Group group) {
         String member = UUID.randomUUID().toString();
         side.note("Consume in an unknown group as a member", group.ask(1, beat(group, member, 3)));
-        side.note("Subscribe to nothing", group.ask(1, subscription(group, member).setSubscribedTopicNames(null)));
+        side.note(
+                "Subscribe to nothing", group.ask(1, subscription(group, member).setSubscribedTopicNames(null)));
         side.note("Subscribe without a member id", group.ask(1, subscription(group, "")));
-        side.note("Subscribe with an unknown assignor", group.ask(1, subscription(group, member).setServerAssignor("x")));
-        side.note("Subscribe to a malformed pattern", group.ask(1, subscription(group, member).setSubscribedTopicRegex("(")));
+        side.note(
+                "Subscribe with an unknown assignor",
+                group.ask(1, subscription(group, member).setServerAssignor("x")));
+        side.note(
+                "Subscribe to a malformed pattern",
+                group.ask(1, subscription(group, member).setSubscribedTopicRegex("(")));
         Reply joined = group.ask(1, subscription(group, member));
         int[] epoch = {joined.get("memberEpoch").asInt()};
         if (joined.get("partitions").isEmpty()) {
@@ -100,7 +117,8 @@ record GroupScript(Side side) implements Runnable {
                         epoch[0] = reply.get("memberEpoch").asInt();
                         return reply;
                     },
-                    reply -> !reply.get("partitions").isEmpty() || !reply.errors().isEmpty());
+                    reply -> !reply.get("partitions").isEmpty()
+                            || !reply.errors().isEmpty());
         }
         side.note("Subscribe", joined, "partitions");
         side.note("Commit in the member's epoch", group.commit(TOPIC, member, epoch[0], _ -> {}));
@@ -129,15 +147,24 @@ record GroupScript(Side side) implements Runnable {
     }
 
     private static SyncGroupRequestData sync(Group group, String member, int generation, String... assigned) {
-        var request = new SyncGroupRequestData().setProtocolType("custom").setProtocolName("p").setGroupId(group.id()).setMemberId(member).setGenerationId(generation);
+        var request = new SyncGroupRequestData()
+                .setProtocolType("custom")
+                .setProtocolName("p")
+                .setGroupId(group.id())
+                .setMemberId(member)
+                .setGenerationId(generation);
         for (String one : assigned) {
-            request.assignments().add(new SyncGroupRequestAssignment().setMemberId(one).setAssignment("work".getBytes(UTF_8)));
+            request.assignments()
+                    .add(new SyncGroupRequestAssignment().setMemberId(one).setAssignment("work".getBytes(UTF_8)));
         }
         return request;
     }
 
     private static HeartbeatRequestData heartbeatOf(Group group, String member, int generation) {
-        return new HeartbeatRequestData().setGroupId(group.id()).setMemberId(member).setGenerationId(generation);
+        return new HeartbeatRequestData()
+                .setGroupId(group.id())
+                .setMemberId(member)
+                .setGenerationId(generation);
     }
 
     private static Reply heartbeat(Group group, String member, int generation) {
@@ -150,7 +177,10 @@ record GroupScript(Side side) implements Runnable {
     }
 
     private static ConsumerGroupHeartbeatRequestData beat(Group group, String member, int epoch) {
-        return new ConsumerGroupHeartbeatRequestData().setGroupId(group.id()).setMemberId(member).setMemberEpoch(epoch);
+        return new ConsumerGroupHeartbeatRequestData()
+                .setGroupId(group.id())
+                .setMemberId(member)
+                .setMemberEpoch(epoch);
     }
 
     private static ConsumerGroupHeartbeatRequestData subscription(Group group, String member) {

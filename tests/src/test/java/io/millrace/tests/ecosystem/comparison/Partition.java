@@ -38,14 +38,16 @@ record Partition(Side side, String topic, int index) {
         request.topicData()
                 .add(new TopicProduceData()
                         .setName(topic)
-                        .setPartitionData(List.of(new PartitionProduceData().setIndex(index).setRecords(records))));
+                        .setPartitionData(List.of(
+                                new PartitionProduceData().setIndex(index).setRecords(records))));
         more.accept(request);
         return side.askLeader(topic, version, request);
     }
 
     /** Returns the errors, or the partition's offsets and the records. */
     String fetch(long offset, byte isolation, Consumer<FetchPartition> more) {
-        var partition = new FetchPartition().setPartition(index).setFetchOffset(offset).setPartitionMaxBytes(1 << 20);
+        var partition =
+                new FetchPartition().setPartition(index).setFetchOffset(offset).setPartitionMaxBytes(1 << 20);
         more.accept(partition);
         Reply reply = side.askLeader(
                 topic,
@@ -56,7 +58,11 @@ record Partition(Side side, String topic, int index) {
         if (!reply.errors().isEmpty()) {
             return reply.summary();
         }
-        var data = ((FetchResponseData) reply.message()).responses().getFirst().partitions().getFirst();
+        var data = ((FetchResponseData) reply.message())
+                .responses()
+                .getFirst()
+                .partitions()
+                .getFirst();
         List<String> records = new ArrayList<>();
         ((MemoryRecords) data.records())
                 .batches()

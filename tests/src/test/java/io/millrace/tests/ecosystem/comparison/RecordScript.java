@@ -45,15 +45,22 @@ record RecordScript(Side side) implements Runnable {
         side.note("Produce to an internal topic", new Partition(side, "__consumer_offsets", 0).produce(one));
         side.note("Produce with acks=2", log.produce(11, one, request -> request.setAcks((short) 2)));
         side.note("Produce no batch", log.produce(MemoryRecords.EMPTY));
-        side.note("Produce a damaged batch", log.produce(changed(one, bytes -> bytes.put(bytes.limit() - 2, (byte) 0))));
+        side.note(
+                "Produce a damaged batch", log.produce(changed(one, bytes -> bytes.put(bytes.limit() - 2, (byte) 0))));
         side.note("Produce half a batch", log.produce(changed(one, bytes -> bytes.limit(bytes.limit() - 5))));
-        side.note("Produce a batch of the old format", log.produce(MemoryRecords.withRecords((byte) 1, Compression.NONE, record(1, "x"))));
+        side.note(
+                "Produce a batch of the old format",
+                log.produce(MemoryRecords.withRecords((byte) 1, Compression.NONE, record(1, "x"))));
         side.note("Produce a batch that is too large", log.produce(plain(record(1, "x".repeat(1_100_000)))));
         var compacted = new Partition(side, side.given("r-compact", "cleanup.policy=compact"), 0);
         side.note("Produce no key to a compacted topic", compacted.produce(plain(new SimpleRecord(1, new byte[1]))));
-        side.note("Produce a timestamp of next week", compacted.produce(plain(record(System.currentTimeMillis() + 604_800_000, "x"))));
+        side.note(
+                "Produce a timestamp of next week",
+                compacted.produce(plain(record(System.currentTimeMillis() + 604_800_000, "x"))));
         var stamped = new Partition(side, side.given("r-stamp", "message.timestamp.type=LogAppendTime"), 0);
-        side.note("Produce with the broker's time", stamped.produce(one).get("logAppendTimeMs").asLong() > 1);
+        side.note(
+                "Produce with the broker's time",
+                stamped.produce(one).get("logAppendTimeMs").asLong() > 1);
     }
 
     private void reads(Partition log) {
@@ -61,7 +68,9 @@ record RecordScript(Side side) implements Runnable {
             side.note("Fetch from offset " + offset, log.fetch(offset, UNCOMMITTED));
         }
         side.note("Fetch one byte", log.fetch(0, UNCOMMITTED, partition -> partition.setPartitionMaxBytes(1)));
-        side.note("Fetch in a later epoch", log.fetch(0, UNCOMMITTED, partition -> partition.setCurrentLeaderEpoch(1_000)));
+        side.note(
+                "Fetch in a later epoch",
+                log.fetch(0, UNCOMMITTED, partition -> partition.setCurrentLeaderEpoch(1_000)));
         side.note("Fetch from an unknown topic", new Partition(side, "r-x", 0).fetch(0, UNCOMMITTED));
         side.note("Fetch from an unknown partition", new Partition(side, log.topic(), 7).fetch(0, UNCOMMITTED));
         for (long timestamp : new long[] {-1, -2, -3, -4, -5, 0, 101, 301, 901}) {
@@ -100,7 +109,9 @@ record RecordScript(Side side) implements Runnable {
     }
 
     private long newProducer() {
-        return side.ask(5, new InitProducerIdRequestData().setTransactionalId(null)).get("producerId").asLong();
+        return side.ask(5, new InitProducerIdRequestData().setTransactionalId(null))
+                .get("producerId")
+                .asLong();
     }
 
     private Reply endOf(String topic, int epoch) {
@@ -119,7 +130,8 @@ record RecordScript(Side side) implements Runnable {
                 2,
                 new DeleteRecordsRequestData()
                         .setTimeoutMs(60_000)
-                        .setTopics(List.of(new DeleteRecordsTopic().setName(topic).setPartitions(partitions))));
+                        .setTopics(
+                                List.of(new DeleteRecordsTopic().setName(topic).setPartitions(partitions))));
     }
 
     private static MemoryRecords plain(SimpleRecord... records) {
@@ -132,7 +144,8 @@ record RecordScript(Side side) implements Runnable {
     }
 
     private static MemoryRecords changed(MemoryRecords records, Consumer<ByteBuffer> change) {
-        ByteBuffer copy = ByteBuffer.allocate(records.sizeInBytes()).put(records.buffer()).flip();
+        ByteBuffer copy =
+                ByteBuffer.allocate(records.sizeInBytes()).put(records.buffer()).flip();
         change.accept(copy);
         return MemoryRecords.readableRecords(copy);
     }

@@ -41,7 +41,9 @@ record Reply(ApiMessage message, JsonNode json) {
         }
         return Arrays.stream(fields)
                 .map(field -> " " + field + "="
-                        + json.findValues(field).stream().map(JsonNode::toString).collect(Collectors.joining(",")))
+                        + json.findValues(field).stream()
+                                .map(JsonNode::toString)
+                                .collect(Collectors.joining(",")))
                 .collect(Collectors.joining("", "OK", ""));
     }
 }

@@ -95,10 +95,11 @@ final class Side {
     }
 
     InetSocketAddress coordinator(String key, int type) {
-        Reply found = ask(
-                4, new FindCoordinatorRequestData().setKeyType((byte) type).setCoordinatorKeys(List.of(key)));
+        Reply found =
+                ask(4, new FindCoordinatorRequestData().setKeyType((byte) type).setCoordinatorKeys(List.of(key)));
         return found.errors().isEmpty()
-                ? new InetSocketAddress(found.get("host").asText(), found.get("port").asInt())
+                ? new InetSocketAddress(
+                        found.get("host").asText(), found.get("port").asInt())
                 : bootstrap;
     }
 
@@ -121,7 +122,8 @@ final class Side {
         var topic =
                 new CreatableTopic().setName(name).setNumPartitions(partitions).setReplicationFactor((short) replicas);
         for (String config : configs) {
-            topic.configs().add(new CreatableTopicConfig().setName(nameIn(config)).setValue(valueIn(config)));
+            topic.configs()
+                    .add(new CreatableTopicConfig().setName(nameIn(config)).setValue(valueIn(config)));
         }
         return topic;
     }

@@ -48,8 +48,13 @@ record TopicScript(Side side) implements Runnable {
         placed.assignments().add(new CreatableReplicaAssignment().setBrokerIds(List.of(0)));
         create("with replicas placed by hand", placed);
 
-        side.note("Validate a topic", side.change(7, creation(topic("t-x", 2, 1)).setValidateOnly(true)), "numPartitions");
-        side.note("Validate a topic that exists", side.ask(7, creation(topic("t-a", 2, 1)).setValidateOnly(true)));
+        side.note(
+                "Validate a topic",
+                side.change(7, creation(topic("t-x", 2, 1)).setValidateOnly(true)),
+                "numPartitions");
+        side.note(
+                "Validate a topic that exists",
+                side.ask(7, creation(topic("t-a", 2, 1)).setValidateOnly(true)));
         side.note("Look up a topic that was never created", side.metadata("t-x"));
         side.note("Look up an invalid name", side.metadata("a b"));
     }
@@ -58,10 +63,15 @@ record TopicScript(Side side) implements Runnable {
         String[] page = {"name", "partitionIndex", "isInternal", "topicAuthorizedOperations", "nextCursor"};
         side.note("Describe topics", side.ask(0, description("t-b", "t-a")), page);
         side.note("Describe a page", side.ask(0, description("t-b", "t-a").setResponsePartitionLimit(2)), page);
-        side.note("Describe a whole topic's page", side.ask(0, description("t-b", "t-a").setResponsePartitionLimit(3)), page);
+        side.note(
+                "Describe a whole topic's page",
+                side.ask(0, description("t-b", "t-a").setResponsePartitionLimit(3)),
+                page);
         Cursor cursor = new Cursor().setTopicName("t-a").setPartitionIndex(2);
-        side.note("Describe the next page", side.ask(0, description("t-b", "t-a").setCursor(cursor)), page);
-        side.note("Describe from a foreign cursor", side.ask(0, description("t-b").setCursor(cursor)));
+        side.note(
+                "Describe the next page", side.ask(0, description("t-b", "t-a").setCursor(cursor)), page);
+        side.note(
+                "Describe from a foreign cursor", side.ask(0, description("t-b").setCursor(cursor)));
         side.note("Describe an unknown topic", side.ask(0, description("t-x")));
         side.note("Describe an invalid name", side.ask(0, description("a b")));
         side.note(
@@ -72,7 +82,10 @@ record TopicScript(Side side) implements Runnable {
         var moves = new ListPartitionReassignmentsRequestData.ListPartitionReassignmentsTopics()
                 .setName("t-x")
                 .setPartitionIndexes(List.of(0));
-        side.note("List moves", side.ask(0, new ListPartitionReassignmentsRequestData().setTopics(List.of(moves))), "topics");
+        side.note(
+                "List moves",
+                side.ask(0, new ListPartitionReassignmentsRequestData().setTopics(List.of(moves))),
+                "topics");
         byte any = 1;
         var acls = new DescribeAclsRequestData()
                 .setResourceTypeFilter(any)
@@ -89,7 +102,9 @@ record TopicScript(Side side) implements Runnable {
         side.note("Shrink a topic", side.change(0, growth("t-a", 4)));
         side.note("Grow an unknown topic", side.change(3, growth("t-x", 2)));
         side.note("Grow an invalid name", side.change(3, growth("a b", 2)));
-        side.note("Count partitions", side.metadata("t-a").json().findValues("partitionIndex").size());
+        side.note(
+                "Count partitions",
+                side.metadata("t-a").json().findValues("partitionIndex").size());
     }
 
     private void deleting() {
@@ -104,10 +119,16 @@ record TopicScript(Side side) implements Runnable {
         delete("by an invalid name", new DeleteTopicState().setName("a b"));
         side.note(
                 "Delete a topic in the oldest version",
-                side.change(1, new DeleteTopicsRequestData().setTopicNames(List.of("t-old")).setTimeoutMs(60_000)));
+                side.change(
+                        1,
+                        new DeleteTopicsRequestData()
+                                .setTopicNames(List.of("t-old"))
+                                .setTimeoutMs(60_000)));
         side.note("Look up a deleted topic", side.metadata("t-a"));
         create("again after deleting it", topic("t-b", 2, 1));
-        side.note("A recreated topic keeps its id", side.metadata("t-b").get("topicId").asText().equals(id.toString()));
+        side.note(
+                "A recreated topic keeps its id",
+                side.metadata("t-b").get("topicId").asText().equals(id.toString()));
     }
 
     private void create(String how, CreatableTopic... topics) {
@@ -117,18 +138,23 @@ record TopicScript(Side side) implements Runnable {
     private void delete(String how, DeleteTopicState... topics) {
         side.note(
                 "Delete a topic " + how,
-                side.change(6, new DeleteTopicsRequestData().setTopics(List.of(topics)).setTimeoutMs(60_000)),
+                side.change(
+                        6,
+                        new DeleteTopicsRequestData().setTopics(List.of(topics)).setTimeoutMs(60_000)),
                 "name");
     }
 
     private static DescribeTopicPartitionsRequestData description(String... names) {
         return new DescribeTopicPartitionsRequestData()
-                .setTopics(Arrays.stream(names).map(name -> new TopicRequest().setName(name)).toList());
+                .setTopics(Arrays.stream(names)
+                        .map(name -> new TopicRequest().setName(name))
+                        .toList());
     }
 
     private static CreatePartitionsRequestData growth(String name, int count) {
         var request = new CreatePartitionsRequestData().setTimeoutMs(60_000);
-        request.topics().add(new CreatePartitionsTopic().setName(name).setCount(count).setAssignments(null));
+        request.topics()
+                .add(new CreatePartitionsTopic().setName(name).setCount(count).setAssignments(null));
         return request;
     }
 }

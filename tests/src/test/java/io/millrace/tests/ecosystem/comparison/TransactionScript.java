@@ -1,7 +1,5 @@
 package io.millrace.tests.ecosystem.comparison;
 
-import org.apache.kafka.common.record.internal.EndTransactionMarker;
-import org.apache.kafka.common.record.internal.ControlRecordType;
 import static io.millrace.tests.ecosystem.comparison.Partition.COMMITTED;
 import static io.millrace.tests.ecosystem.comparison.Partition.LATEST;
 import static io.millrace.tests.ecosystem.comparison.Partition.UNCOMMITTED;
@@ -17,6 +15,8 @@ import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.message.TxnOffsetCommitRequestData.TxnOffsetCommitRequestPartition;
 import org.apache.kafka.common.message.TxnOffsetCommitRequestData.TxnOffsetCommitRequestTopic;
+import org.apache.kafka.common.record.internal.ControlRecordType;
+import org.apache.kafka.common.record.internal.EndTransactionMarker;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 
 /** Commits, aborts and fences transactions, without and with an epoch for each. */
@@ -40,11 +40,14 @@ record TransactionScript(Side side) implements Runnable {
     }
 
     private void withOneEpoch(Partition log, Group group) {
-        Producer producer = Producer.of(side, "x-old", side.note("Start a producer", init("x-old", TIMEOUT_MS), "producerEpoch"));
+        Producer producer =
+                Producer.of(side, "x-old", side.note("Start a producer", init("x-old", TIMEOUT_MS), "producerEpoch"));
         side.note("Commit no transaction", producer.end(4, true));
         side.note("Write to a partition that was not added", producer.write(11, log, 0));
         side.note("Add an unknown topic", producer.add("x-x"));
-        side.note("Add a partition with another producer id", new Producer(side, "x-old", producer.id + 99, producer.epoch).add(log.topic()));
+        side.note(
+                "Add a partition with another producer id",
+                new Producer(side, "x-old", producer.id + 99, producer.epoch).add(log.topic()));
         side.note("Add a partition", producer.add(log.topic()));
         side.note("Write in a transaction", producer.write(11, log, 0), "baseOffset");
         var marker = MemoryRecords.withEndTransactionMarker(
@@ -86,18 +89,22 @@ record TransactionScript(Side side) implements Runnable {
         Producer first = Producer.of(side, "x-new", init("x-new", TIMEOUT_MS));
         side.note("Write without adding the partition", first.write(12, log, 0), "baseOffset");
         side.note("Add an offset without adding the group", first.commit(5, group, log.topic(), 7));
-        Producer second = Producer.of(side, "x-new", side.note("Commit for a new epoch", first.end(5, true), "producerEpoch"));
+        Producer second =
+                Producer.of(side, "x-new", side.note("Commit for a new epoch", first.end(5, true), "producerEpoch"));
         side.note("Commit for that epoch again", first.end(5, true), "producerEpoch");
         outcome("a commit with its own epoch", log, 2, group);
         side.note("Write late to the committed transaction", first.write(12, log, 1));
         side.note("Write in the new epoch", second.write(12, log, 0), "baseOffset");
-        Producer third = Producer.of(side, "x-new", side.note("Abort for a new epoch", second.end(5, false), "producerEpoch"));
+        Producer third =
+                Producer.of(side, "x-new", side.note("Abort for a new epoch", second.end(5, false), "producerEpoch"));
         outcome("an abort with its own epoch", log, 4, group);
         side.note("Abort an empty transaction", third.end(5, false), "producerEpoch");
         init("x-new", TIMEOUT_MS);
         side.note("Write when fenced, with an epoch each", third.write(12, log, 0));
         side.note("Commit when fenced, with an epoch each", third.end(5, true));
-        side.note("Commit an empty transaction, with an epoch each", Producer.of(side, "x-new", init("x-new", TIMEOUT_MS)).end(5, true));
+        side.note(
+                "Commit an empty transaction, with an epoch each",
+                Producer.of(side, "x-new", init("x-new", TIMEOUT_MS)).end(5, true));
     }
 
     /** Kafka Streams goes on after a timeout only if it is told that it was fenced. */
@@ -109,9 +116,13 @@ record TransactionScript(Side side) implements Runnable {
             producer.add(name);
         }
         producer.write(11 + newer, log, 0);
-        Side.until(() -> describe(name), reply -> reply.get("transactionState").asText().equals("CompleteAbort"));
+        Side.until(
+                () -> describe(name),
+                reply -> reply.get("transactionState").asText().equals("CompleteAbort"));
         side.note("Write after a timeout" + style, producer.write(11 + newer, log, 1));
-        side.note("Write elsewhere after a timeout" + style, producer.write(11 + newer, new Partition(side, "x-new", 0), 0));
+        side.note(
+                "Write elsewhere after a timeout" + style,
+                producer.write(11 + newer, new Partition(side, "x-new", 0), 0));
         side.note("Add an offset after a timeout" + style, producer.commit(4 + newer, new Group(side, name), name, 1));
         side.note("Add a partition after a timeout" + style, producer.add(name));
         side.note("Commit after a timeout" + style, producer.end(4 + newer, true));
@@ -120,17 +131,23 @@ record TransactionScript(Side side) implements Runnable {
 
     /** Both clusters answer the producer before its markers are written. */
     private void outcome(String of, Partition log, long end, Group group) {
-        Side.until(() -> log.offset(LATEST, COMMITTED), reply -> reply.get("offset").asLong() >= end);
+        Side.until(
+                () -> log.offset(LATEST, COMMITTED),
+                reply -> reply.get("offset").asLong() >= end);
         side.note("Fetch after " + of, log.fetch(0, COMMITTED));
         side.note(
                 "Fetch the offset after " + of,
-                Side.until(() -> group.offsets(log.topic(), true), reply -> reply.errors().isEmpty()),
+                Side.until(
+                        () -> group.offsets(log.topic(), true),
+                        reply -> reply.errors().isEmpty()),
                 "committedOffset");
     }
 
     private Reply init(String name, int timeoutMs) {
         return side.askTransaction(
-                name, 5, new InitProducerIdRequestData().setTransactionalId(name).setTransactionTimeoutMs(timeoutMs));
+                name,
+                5,
+                new InitProducerIdRequestData().setTransactionalId(name).setTransactionTimeoutMs(timeoutMs));
     }
 
     private Reply describe(String name) {
@@ -139,7 +156,11 @@ record TransactionScript(Side side) implements Runnable {
 
     private record Producer(Side side, String name, long id, short epoch) {
         static Producer of(Side side, String name, Reply reply) {
-            return new Producer(side, name, reply.get("producerId").asLong(), reply.get("producerEpoch").shortValue());
+            return new Producer(
+                    side,
+                    name,
+                    reply.get("producerId").asLong(),
+                    reply.get("producerEpoch").shortValue());
         }
 
         Reply add(String topic) {
@@ -147,7 +168,8 @@ record TransactionScript(Side side) implements Runnable {
                     .setV3AndBelowTransactionalId(name)
                     .setV3AndBelowProducerId(id)
                     .setV3AndBelowProducerEpoch(epoch);
-            request.v3AndBelowTopics().add(new AddPartitionsToTxnTopic().setName(topic).setPartitions(List.of(0)));
+            request.v3AndBelowTopics()
+                    .add(new AddPartitionsToTxnTopic().setName(topic).setPartitions(List.of(0)));
             return side.askTransaction(name, 3, request);
         }
 
@@ -177,7 +199,9 @@ record TransactionScript(Side side) implements Runnable {
                             .setProducerId(id)
                             .setProducerEpoch(epoch)
                             .setGroupId(group.id())
-                            .setTopics(List.of(new TxnOffsetCommitRequestTopic().setName(topic).setPartitions(partitions))));
+                            .setTopics(List.of(new TxnOffsetCommitRequestTopic()
+                                    .setName(topic)
+                                    .setPartitions(partitions))));
         }
 
         Reply end(int version, boolean commit) {

@@ -25,13 +25,13 @@ public final class PackedWrites {
     private final List<PartitionWrite> writes = new ArrayList<>();
     private final BitSet partitions = new BitSet();
     private final @Nullable Transaction transaction;
-    private final @Nullable Enlisting enlisting;
+    private final Enlisting enlisting;
     private long decompressedBytes;
 
     public PackedWrites(LocalTopic topic) {
         this.topic = topic;
         transaction = null;
-        enlisting = null;
+        enlisting = Enlisting.getDefaultInstance();
     }
 
     /** For a transaction's batches. With {@code onlyVerify}, its writer has enlisted their partitions itself. */

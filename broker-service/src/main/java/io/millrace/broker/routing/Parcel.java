@@ -62,7 +62,6 @@ final class Parcel {
         return writes.getFirst().waitsForAll();
     }
 
-    @Nullable
     Enlisting enlisting() {
         return writes.getFirst().enlisting();
     }

@@ -3,16 +3,14 @@ package io.millrace.broker.routing;
 import io.millrace.batch.RecordBatch;
 import io.millrace.internal.v1.Enlisting;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Valid batches for one partition, in order. A batch with a producer id comes alone.
  *
- * @param enlisting set for a transactional batch
+ * @param enlisting empty unless the batch is transactional
  */
-public record PartitionWrite(
-        int partition, List<RecordBatch> batches, @Nullable Enlisting enlisting) {
+public record PartitionWrite(int partition, List<RecordBatch> batches, Enlisting enlisting) {
     public PartitionWrite(int partition, List<RecordBatch> batches) {
-        this(partition, batches, null);
+        this(partition, batches, Enlisting.getDefaultInstance());
     }
 }

@@ -7,15 +7,13 @@ import io.millrace.internal.v1.Enlisting;
 import io.millrace.v1.Acks;
 import java.util.List;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One valid batch on its way to a partition.
  *
  * @param deadlineMs on the steady clock
  */
-record PendingWrite(
-        RecordBatch batch, @Nullable Enlisting enlisting, Acks acks, long deadlineMs, Consumer<WriteOutcome> answer) {
+record PendingWrite(RecordBatch batch, Enlisting enlisting, Acks acks, long deadlineMs, Consumer<WriteOutcome> answer) {
     /** Tells each of some writes that were appended as one what became of its own records. */
     static void answerAll(List<PendingWrite> writes, WriteOutcome outcome) {
         if (writes.size() == 1 || !(outcome instanceof WriteOutcome.Written(AppendResult.Stored all))) {

@@ -4,7 +4,6 @@ import io.millrace.api.MillraceException;
 import io.millrace.broker.replication.Replica;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.replication.WriteOutcome;
-import io.millrace.internal.v1.Enlisting;
 import io.millrace.internal.v1.ForwardRequest;
 import io.millrace.internal.v1.ForwardedAppend;
 import io.millrace.v1.Acks;
@@ -165,12 +164,11 @@ final class WriteQueue {
             Acks acks = parcel.waitsForAll() ? Acks.ACKS_ALL : Acks.ACKS_LEADER;
             if (route.leader() != route.self()) {
                 int records = parcel.batch().recordCount();
-                ForwardedAppend.Builder append = ForwardedAppend.newBuilder()
-                        .setBatch(Wire.bytes(parcel.batch().buffer()))
-                        .setAcks(acks);
-                Enlisting enlisting = parcel.enlisting();
-                ForwardRequest.Builder request =
-                        route.request().setAppend(enlisting == null ? append : append.setEnlisting(enlisting));
+                ForwardRequest.Builder request = route.request()
+                        .setAppend(ForwardedAppend.newBuilder()
+                                .setBatch(Wire.bytes(parcel.batch().buffer()))
+                                .setAcks(acks)
+                                .setEnlisting(parcel.enlisting()));
                 PeerLink.Call call = shared.links()
                         .send(
                                 route.image().clusterId(),

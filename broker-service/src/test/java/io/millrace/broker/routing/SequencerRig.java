@@ -14,6 +14,7 @@ import io.millrace.batch.RecordBatch;
 import io.millrace.batch.RecordCursor;
 import io.millrace.broker.log.AppendResult;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.internal.v1.Enlisting;
 import io.millrace.v1.Acks;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Header;
@@ -90,7 +91,12 @@ final class SequencerRig {
                 ? batch.build()
                 : batch.build(producerId, (short) 0, sequences.merge(producerId, count, Integer::sum) - count);
         writes.add(write);
-        sequencer.add(new PendingWrite(built, null, Acks.ACKS_ALL, time.steadyMs() + timeoutMs, write.outcomes()::add));
+        sequencer.add(new PendingWrite(
+                built,
+                Enlisting.getDefaultInstance(),
+                Acks.ACKS_ALL,
+                time.steadyMs() + timeoutMs,
+                write.outcomes()::add));
         send();
         return write;
     }

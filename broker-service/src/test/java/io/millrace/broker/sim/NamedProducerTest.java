@@ -159,7 +159,7 @@ class NamedProducerTest extends TransactionScenario {
                             outcome::complete);
             return cluster.await(outcome);
         };
-        repeat.get();
+        assertThat(repeat.get()).isInstanceOf(WriteOutcome.Written.class);
         write(IntStream.range(0, 40).mapToObj(i -> "later" + i).toArray(String[]::new));
         world.advance(3_000);
 

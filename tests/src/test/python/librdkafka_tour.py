@@ -17,10 +17,7 @@ PATIENCE = 60
 
 
 def new_producer(**settings):
-    return Producer(
-        {"bootstrap.servers": servers}
-        | {name.replace("_", "."): v for name, v in settings.items()}
-    )
+    return Producer({"bootstrap.servers": servers} | {name.replace("_", "."): v for name, v in settings.items()})
 
 
 def new_consumer(isolation="read_committed"):
@@ -78,9 +75,7 @@ def read(name, is_enough, isolation="read_committed"):
 
 def codecs():
     for codec in ("none", "gzip", "snappy", "lz4", "zstd"):
-        producer = new_producer(
-            compression_type=codec, enable_idempotence=codec != "none"
-        )
+        producer = new_producer(compression_type=codec, enable_idempotence=codec != "none")
         send(producer, topic, 0, [f"{codec} record {i}" for i in range(100)])
     return read(topic, lambda values: len(values) >= 500)
 
@@ -110,9 +105,7 @@ def transactions():
     ):
         producer.begin_transaction()
         send(producer, output, 0, [fate])
-        producer.send_offsets_to_transaction(
-            [TopicPartition(topic, 0, 1)], member.consumer_group_metadata(), PATIENCE
-        )
+        producer.send_offsets_to_transaction([TopicPartition(topic, 0, 1)], member.consumer_group_metadata(), PATIENCE)
         end(PATIENCE)
         offset = member.committed([TopicPartition(topic, 0)], PATIENCE)[0].offset
         yield f"offset {offset if offset >= 0 else 'none'}"

@@ -164,7 +164,11 @@ class NamedProducerTest extends TransactionScenario {
         world.advance(3_000);
 
         a.disk().leaveFree(0);
-        world.advance(5_000);
+        // Dropped segments would soon make room for a checkpoint, so the crash must follow their deletion closely.
+        for (int ms = 0; ms < 5_000 && replicaOn(a).log().startOffset() == 0; ms += 10) {
+            world.advance(10);
+        }
+        world.advance(200);
         a.kill();
         a.disk().addAmpleSpace();
         cluster.start();

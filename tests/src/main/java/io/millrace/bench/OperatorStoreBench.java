@@ -14,11 +14,14 @@ import io.millrace.kubernetes.ControlPlane;
 import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.store.KubernetesMetadataStore;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import picocli.CommandLine.Command;
@@ -77,6 +80,7 @@ final class OperatorStoreBench implements Callable<Integer> {
             var store = new Installation(plane, size, whole);
             // A store that is empty takes any later version as a snapshot.
             var _ = store.commit(List.of());
+            store.cleanUp().join();
             report.add(TIME, "A broker's failure", size, store.commit(failure));
             for (int commit = 0; commit < SMALL_COMMITS; commit++) {
                 report.add(TIME, "One partition's change", size, store.commit(List.of(failure.getLast())));
@@ -85,6 +89,12 @@ final class OperatorStoreBench implements Callable<Integer> {
             store.measureStored();
             report.add(TIME, "Take over just before a snapshot", size, store.takeOver());
             report.add(TIME, "A broker's failure that falls due as a snapshot", size, store.commit(failure));
+            long start = System.nanoTime();
+            CompletableFuture<Void> cleanUp = store.cleanUp();
+            report.add(TIME, "A broker's failure while old chunks are deleted", size, store.commit(failure));
+            cleanUp.join();
+            report.add(
+                    TIME, "Delete the old chunks, which no commit waits for", size, ControllerBench.millisSince(start));
             report.add(TIME, "Every partition's change, as when a rack fails", size, store.commit(everyPartition));
         }
     }
@@ -100,6 +110,7 @@ final class OperatorStoreBench implements Callable<Integer> {
                 NAMESPACE,
                 "MILLRACE_POD_NAME",
                 "operator"));
+        private final Queue<Runnable> cleanUps = new ArrayDeque<>();
         private MetadataStore store;
         private ClusterImage image;
 
@@ -132,6 +143,11 @@ final class OperatorStoreBench implements Callable<Integer> {
             } catch (CancellationException _) {
                 // The next commit of this size will be a snapshot.
             }
+        }
+
+        /** Starts what the last snapshot has left to do. */
+        CompletableFuture<Void> cleanUp() {
+            return CompletableFuture.runAsync(cleanUps.remove());
         }
 
         double takeOver() throws IOException {
@@ -167,7 +183,7 @@ final class OperatorStoreBench implements Callable<Integer> {
         }
 
         private MetadataStore open() {
-            return new KubernetesMetadataStore(plane.client(), settings, () -> true);
+            return new KubernetesMetadataStore(plane.client(), settings, () -> true, cleanUps::add);
         }
     }
 }

@@ -91,7 +91,7 @@ public record KubernetesSample(Release release) {
         String name = "release-" + release.toString().replaceAll("[^a-z0-9]", "-") + "-sample";
         OperatorSettings settings = OperatorSettings.from(
                 Map.of("MILLRACE_NAME", name, "MILLRACE_NAMESPACE", NAMESPACE, "MILLRACE_POD_NAME", "operator"));
-        return new KubernetesMetadataStore(client, settings, () -> true);
+        return new KubernetesMetadataStore(client, settings, () -> true, Runnable::run);
     }
 
     private static ClusterImage imageOf(MetadataStore.Contents contents) {

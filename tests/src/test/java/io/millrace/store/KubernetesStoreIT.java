@@ -18,10 +18,12 @@ import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.store.KubernetesMetadataStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -31,6 +33,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The contract on the real API server, and what only this store can suffer. */
 class KubernetesStoreIT extends MetadataStoreContract {
@@ -47,6 +50,7 @@ class KubernetesStoreIT extends MetadataStoreContract {
             "MILLRACE_POD_NAME",
             "operator"));
     private AtomicBoolean newestIsActive;
+    private Executor cleaner = Runnable::run;
 
     @BeforeAll
     static void start() throws IOException {
@@ -68,7 +72,7 @@ class KubernetesStoreIT extends MetadataStoreContract {
     @Override
     MetadataStore open() {
         newestIsActive = new AtomicBoolean(true);
-        return new KubernetesMetadataStore(proxy.client(), settings, newestIsActive::get);
+        return new KubernetesMetadataStore(proxy.client(), settings, newestIsActive::get, cleaner);
     }
 
     /** The store would repeat the write for ever, so its operator also loses the Lease. */
@@ -209,6 +213,54 @@ class KubernetesStoreIT extends MetadataStoreContract {
         writer.commit(LARGE);
         writer.commit(LARGE);
         assertThat(chunks()).doesNotContain(snapshot);
+    }
+
+    @Test
+    void noCommitWaitsForOldChunksToGo() throws IOException {
+        List<Runnable> cleanUps = new ArrayList<>();
+        cleaner = cleanUps::add;
+        Writer writer = snapshot(snapshot(snapshot(new Writer())));
+        writer.commit(SMALL);
+        assertThat(chunks()).hasSize(3);
+
+        cleanUps.forEach(Runnable::run);
+
+        assertThat(chunks()).hasSize(1);
+        assertThat(new Writer().state()).hasSize(4).isEqualTo(writer.state());
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLateCleanUpSparesWhatARestoredHeadNames(boolean isTakenOver) throws IOException {
+        List<Runnable> cleanUps = new ArrayList<>();
+        cleaner = cleanUps::add;
+        Writer old = snapshot(new Writer());
+        List<String> expected = old.state();
+        byte[] backup = copyHead();
+        snapshot(old);
+        restoreHead(backup);
+        if (isTakenOver) {
+            assertThat(new Writer().state()).isEqualTo(expected);
+        }
+
+        cleanUps.forEach(Runnable::run);
+
+        assertThat(new Writer().state()).hasSize(1).isEqualTo(expected);
+    }
+
+    @Test
+    void aSuccessorRemovesWhatADeposedControllerHasLeft() throws IOException {
+        List<Runnable> cleanUps = new ArrayList<>();
+        cleaner = cleanUps::add;
+        snapshot(snapshot(new Writer()));
+        cleaner = Runnable::run;
+        Writer successor = new Writer();
+
+        cleanUps.forEach(Runnable::run);
+        assertThat(chunks()).hasSize(2);
+        snapshot(successor);
+
+        assertThat(chunks()).hasSize(1);
     }
 
     @Test

@@ -8,6 +8,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.millrace.api.Text;
 import io.millrace.base.Clock;
 import io.millrace.base.DamagedFileException;
+import io.millrace.base.WorkerPool;
 import io.millrace.controller.Controller;
 import io.millrace.operator.Events;
 import io.millrace.operator.Fatal;
@@ -40,6 +41,7 @@ public final class Candidacy {
     private final OperatorLease lease;
     private final ControllerPort port;
     private final Thread tenures;
+    private final WorkerPool cleaner = new WorkerPool("millrace-old-chunks", 1, Fatal::crash);
     private volatile boolean active;
     private volatile boolean stopping;
     private String lastProblem = "";
@@ -117,7 +119,8 @@ public final class Candidacy {
 
     private void serveTenure() throws IOException, InterruptedException {
         AtomicBoolean ended = new AtomicBoolean();
-        var store = new KubernetesMetadataStore(client, settings, () -> !ended.get() && !stopping && lease.isHeld());
+        var store = new KubernetesMetadataStore(
+                client, settings, () -> !ended.get() && !stopping && lease.isHeld(), cleaner);
         HostedController controller;
         try {
             controller = new HostedController(

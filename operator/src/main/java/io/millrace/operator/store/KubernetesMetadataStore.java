@@ -3,7 +3,6 @@ package io.millrace.operator.store;
 import com.google.protobuf.ByteString;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.millrace.base.DamagedFileException;
 import io.millrace.base.Envelope;
 import io.millrace.base.Uuids;
@@ -13,19 +12,16 @@ import io.millrace.internal.v1.Commit;
 import io.millrace.internal.v1.Commits;
 import io.millrace.internal.v1.ConfigMapHead;
 import io.millrace.internal.v1.Snapshot;
-import io.millrace.operator.Failures;
 import io.millrace.operator.OperatorSettings;
 import java.io.IOException;
-import java.lang.System.Logger;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
@@ -35,7 +31,6 @@ import java.util.random.RandomGenerator;
  * compare-and-swap, and that alone fences a deposed controller.
  */
 public final class KubernetesMetadataStore implements MetadataStore {
-    private static final Logger LOG = System.getLogger(KubernetesMetadataStore.class.getName());
     private static final Envelope HEAD = new Envelope("MKHD", 1);
     // With the names of the runs, in base64 and with the object's own fields, that stays below 64 KiB.
     private static final int MAX_INLINE_BYTES = 32 << 10;
@@ -46,8 +41,9 @@ public final class KubernetesMetadataStore implements MetadataStore {
     private final String headName;
     private final ConfigMaps objects;
     private final Chunks chunks;
+    private final OldChunks oldChunks;
+    private final Executor cleaner;
     private Stored current;
-    private boolean lookedForStrays;
 
     /** The head as it was read or written. An object without a resource version stands for none. */
     private record Stored(ConfigMap object, ConfigMapHead head) {
@@ -69,11 +65,15 @@ public final class KubernetesMetadataStore implements MetadataStore {
      *
      * @param client one with a request timeout, after which the store repeats a call
      * @param keepTrying asked before each call; once it says no, the store fails
+     * @param cleaner deletes old chunks, one task at a time, so that no commit waits for that
      */
-    public KubernetesMetadataStore(KubernetesClient client, OperatorSettings settings, BooleanSupplier keepTrying) {
+    public KubernetesMetadataStore(
+            KubernetesClient client, OperatorSettings settings, BooleanSupplier keepTrying, Executor cleaner) {
         headName = settings.headName();
         objects = new ConfigMaps(client, settings.namespace(), settings.name(), keepTrying);
         chunks = new Chunks(objects, headName, random);
+        oldChunks = new OldChunks(objects, chunks, () -> read().head());
+        this.cleaner = cleaner;
         current = absent();
     }
 
@@ -124,7 +124,8 @@ public final class KubernetesMetadataStore implements MetadataStore {
             throw deposedBy(instead.get());
         }
         if (needsSnapshot) {
-            removeChunksOf(head, commit.getVersion());
+            ConfigMapHead committed = current.head();
+            cleaner.execute(() -> oldChunks.remove(head, committed));
         }
     }
 
@@ -208,32 +209,5 @@ public final class KubernetesMetadataStore implements MetadataStore {
                 + (found.exists()
                         ? " was replaced by a copy at version " + found.head().getVersion()
                         : " was deleted"));
-    }
-
-    /** Only the end of a tenure or a failed clean-up leaves chunks that no head names, so the costly list is rare. */
-    private void removeChunksOf(ConfigMapHead replaced, long snapshotVersion) {
-        try {
-            Set<String> obsolete = new LinkedHashSet<>(chunks.namesOf(replaced.getSnapshot()));
-            replaced.getRunsList().forEach(run -> obsolete.addAll(chunks.namesOf(run)));
-            if (!lookedForStrays) {
-                lookedForStrays = true;
-                obsolete.addAll(strays(snapshotVersion));
-            }
-            // After a restore, low versions are another history's. What was listed while the head was ours is not.
-            requireNoSuccessor();
-            obsolete.forEach(objects::delete);
-        } catch (IOException | KubernetesClientException e) {
-            lookedForStrays = false;
-            LOG.log(Logger.Level.WARNING, "Old metadata chunks stay until the next snapshot: " + Failures.describe(e));
-        }
-    }
-
-    private List<String> strays(long snapshotVersion) {
-        try {
-            return chunks.olderThan(snapshotVersion);
-        } catch (KubernetesClientException e) {
-            LOG.log(Logger.Level.WARNING, "Cannot list the metadata chunks: " + Failures.describe(e));
-            return List.of();
-        }
     }
 }

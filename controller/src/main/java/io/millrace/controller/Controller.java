@@ -44,7 +44,7 @@ public final class Controller {
     private final ReplicaProposals proposals;
     private final TopicChanges topics;
     private final Upkeep upkeep;
-    private final Witnesses witnesses = new Witnesses();
+    private final Witnesses witnesses;
     private final long storeEpoch;
     private volatile Tally tally = Tally.NONE;
 
@@ -83,6 +83,7 @@ public final class Controller {
         Clock clock = environment.clock();
         storeEpoch = stored.controllerEpoch();
         sessions = new Sessions(this::epoch, stored.commits());
+        witnesses = new Witnesses(clock);
         fencing = new Fencing(clock, environment.settings().rebuildAfterMs(), image);
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
@@ -255,6 +256,11 @@ public final class Controller {
 
     private void recover(
             RecoverClusterRequest request, Consumer<ChangeResponse> done, Consumer<MillraceException> refused) {
+        if (witnesses.isCollecting()) {
+            refused.accept(MetadataRecovery.cannot(
+                    "a broker is still sending its copy of the metadata; retry in a few seconds"));
+            return;
+        }
         MetadataRecovery plan;
         try {
             plan = MetadataRecovery.plan(commits.image(), witnesses.testimony(), request);

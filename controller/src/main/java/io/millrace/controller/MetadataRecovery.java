@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -46,7 +47,8 @@ record MetadataRecovery(
         List<Integer> without = request.getWithoutBrokersList();
         List<Testimony> testimony = ofOneCluster(stored, all);
         ClusterImage newestCopy = newestCopy(testimony, request);
-        ClusterImage source = grewFrom(stored, newestCopy) ? stored : newestCopy;
+        ClusterImage source =
+                stored.grewFrom(newestCopy.clusterId(), newestCopy.term(), newestCopy.version()) ? stored : newestCopy;
         if (source.clusterId().isEmpty()) {
             throw cannot("no broker that is waiting has a copy of the metadata; start those that do, and retry");
         }
@@ -56,33 +58,32 @@ record MetadataRecovery(
         }
         requireBrokers(source, testimony, without);
         Set<Integer> misled = testimony.stream()
-                .filter(witness -> !grewFrom(source, witness.image())
-                        || source.estrangedAt(witness.broker(), witness.image().version())
+                .filter(witness -> !witness.ledTo(source)
+                        || source.estrangedAt(witness.broker(), witness.version())
                                 .isPresent())
                 .map(Testimony::broker)
                 .collect(Collectors.toCollection(TreeSet::new));
         long newest = testimony.stream()
-                .mapToLong(witness -> witness.registration().getMetadataVersion())
+                .mapToLong(Testimony::version)
                 .reduce(Math.max(stored.version(), source.version()), Math::max);
         return new MetadataRecovery(source, testimony, new TreeSet<>(without), misled, newest + VERSION_LEAP);
     }
 
     /** Neither versions nor the store can tell which of two forks is the cluster's true past, so a person must. */
     private static ClusterImage newestCopy(List<Testimony> testimony, RecoverClusterRequest request) {
-        ClusterImage root = !request.hasFromBroker()
-                ? ClusterImage.EMPTY
+        Predicate<ClusterImage> isOfChosenHistory = !request.hasFromBroker()
+                ? _ -> true
                 : testimony.stream()
                         .filter(witness -> witness.broker() == request.getFromBroker())
-                        .map(Testimony::image)
                         .findFirst()
                         .orElseThrow(() -> MillraceException.invalidField(
-                                "from_broker", "is " + request.getFromBroker() + ", which is not running"));
+                                "from_broker", "is " + request.getFromBroker() + ", which is not running"))::ledTo;
         List<Testimony> tips = new ArrayList<>();
         testimony.stream()
-                .filter(witness -> grewFrom(witness.image(), root))
+                .filter(witness -> isOfChosenHistory.test(witness.copy()))
                 .sorted(Comparator.comparingLong(Testimony::version).reversed().thenComparingInt(Testimony::broker))
                 .forEachOrdered(witness -> {
-                    if (tips.stream().noneMatch(tip -> grewFrom(tip.image(), witness.image()))) {
+                    if (tips.stream().noneMatch(tip -> witness.ledTo(tip.copy()))) {
                         tips.add(witness);
                     }
                 });
@@ -91,22 +92,17 @@ record MetadataRecovery(
                     + tips.stream().map(tip -> describe(tip, testimony)).collect(Collectors.joining("; "))
                     + ". Name a broker that never did with --from");
         }
-        return tips.isEmpty() ? ClusterImage.EMPTY : tips.getFirst().image();
+        return tips.isEmpty() ? ClusterImage.EMPTY : tips.getFirst().copy();
     }
 
     private static String describe(Testimony tip, List<Testimony> testimony) {
         List<Integer> agreeing = testimony.stream()
-                .filter(witness -> grewFrom(tip.image(), witness.image()))
+                .filter(witness -> witness.ledTo(tip.copy()))
                 .map(Testimony::broker)
                 .sorted()
                 .toList();
-        return "broker " + tip.broker() + " has version " + tip.image().version() + " (topics: "
-                + tip.image().liveIds().size() + ", brokers that agree: " + list(agreeing) + ")";
-    }
-
-    private static boolean grewFrom(ClusterImage later, ClusterImage earlier) {
-        return (earlier.clusterId().isEmpty() || earlier.clusterId().equals(later.clusterId()))
-                && later.descendsFrom(earlier.term(), earlier.version());
+        return "broker " + tip.broker() + " has version " + tip.version() + " (topics: "
+                + tip.copy().liveIds().size() + ", brokers that agree: " + list(agreeing) + ")";
     }
 
     /** A stranger is refused when it registers afterwards, as it would have been before. */
@@ -251,7 +247,7 @@ record MetadataRecovery(
         return brokers.stream().map(String::valueOf).collect(Collectors.joining(", "));
     }
 
-    private static MillraceException cannot(String why) {
+    static MillraceException cannot(String why) {
         return new MillraceException(ErrorReason.ERROR_REASON_CANNOT_RECOVER, why);
     }
 }

@@ -1,32 +1,58 @@
 package io.millrace.controller;
 
 import io.millrace.api.MillraceException;
+import io.millrace.base.Clock;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.Halt;
 import io.millrace.internal.v1.Registration;
 import io.millrace.internal.v1.SessionRequest;
 import io.millrace.internal.v1.SessionResponse;
-import io.millrace.internal.v1.Snapshot;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 
-/** The brokers that wait at a controller that has lost metadata, with what each of them knows. */
+/**
+ * The brokers that wait at a controller that has lost metadata, with what each of them knows. A registration tells
+ * which version its broker has, so only the newest copy of each history is fetched and held, one at a time.
+ */
 final class Witnesses {
-    private final Map<BrokerLink, Registration> registrations = new LinkedHashMap<>();
-    private final Map<BrokerLink, ClusterImage> images = new LinkedHashMap<>();
+    /** After this long, a broker that has not sent its copy holds up neither the others nor a recovery. */
+    static final long PATIENCE_MS = 10_000;
 
-    /** A broker's own word: who it is, and the newest metadata that it has. */
-    record Testimony(Registration registration, ClusterImage image) {
+    private final Clock clock;
+    private final Map<BrokerLink, Registration> registrations = new LinkedHashMap<>();
+    private final Map<BrokerLink, Long> askedAtMs = new HashMap<>();
+    // Each is some witness's own, and none grew from another.
+    private final List<ClusterImage> copies = new ArrayList<>();
+
+    /**
+     * A broker's own word.
+     *
+     * @param copy its newest metadata, or a later version that grew from that
+     */
+    record Testimony(Registration registration, ClusterImage copy) {
         long version() {
-            return image.version();
+            return registration.getMetadataVersion();
         }
 
         int broker() {
             return registration.getBroker().getAddress().getId();
         }
+
+        /** Whether an image is the broker's own metadata, or grew from it. */
+        boolean ledTo(ClusterImage image) {
+            return Witnesses.ledTo(registration, image);
+        }
+    }
+
+    Witnesses(Clock clock) {
+        this.clock = clock;
     }
 
     boolean isEmpty() {
@@ -45,54 +71,98 @@ final class Witnesses {
             }
         }
         registrations.put(link, registration);
-        tell(link, why);
+        tell(link, why, false);
+        askNext(why);
     }
 
     void receive(BrokerLink link, SessionRequest message, MillraceException why) {
-        if (registrations.containsKey(link) && message.hasKnownMetadata()) {
-            images.put(link, shared(message.getKnownMetadata()));
-        } else if (registrations.containsKey(link) && message.hasHeartbeat()) {
-            tell(link, why);
+        Registration registration = registrations.get(link);
+        if (registration == null) {
+            return;
         }
+        if (message.hasHeartbeat()) {
+            tell(link, why, false);
+        } else if (message.hasKnownMetadata()) {
+            if (copyFor(registration).isEmpty()) {
+                ClusterImage copy = ClusterImage.of(message.getKnownMetadata());
+                copies.removeIf(older -> copy.grewFrom(older.clusterId(), older.term(), older.version()));
+                copies.add(copy);
+                dropCopiesOfNobody();
+            }
+            if (copyFor(registration).isPresent()) {
+                askedAtMs.remove(link);
+            }
+        }
+        askNext(why);
     }
 
     void remove(BrokerLink link) {
         registrations.remove(link);
-        images.remove(link);
+        askedAtMs.remove(link);
+        dropCopiesOfNobody();
     }
 
-    /** Of those whose metadata has arrived. */
+    /** Whether a copy is on its way, or has yet to be asked for. */
+    boolean isCollecting() {
+        return isAwaitingCopy() || nextToAsk().isPresent();
+    }
+
+    /** Of those whose metadata is known. */
     List<Testimony> testimony() {
-        List<Testimony> all = new ArrayList<>();
-        registrations.forEach((link, registration) -> {
-            ClusterImage image = images.get(link);
-            if (image != null) {
-                all.add(new Testimony(registration, image));
-            }
-        });
-        return all;
+        return registrations.values().stream()
+                .flatMap(registration -> copyFor(registration).map(copy -> new Testimony(registration, copy)).stream())
+                .toList();
     }
 
     /** Hands every link on, and forgets it. */
     void dismiss(BiConsumer<BrokerLink, Registration> next) {
         Map<BrokerLink, Registration> waiting = new LinkedHashMap<>(registrations);
         registrations.clear();
-        images.clear();
+        askedAtMs.clear();
+        copies.clear();
         waiting.forEach(next);
     }
 
-    /** Most brokers know the same, which is then held once. */
-    private ClusterImage shared(Snapshot snapshot) {
-        ClusterImage image = ClusterImage.of(snapshot);
-        return images.values().stream()
-                .filter(known -> known.version() == image.version() && known.term() == image.term())
-                .findFirst()
-                .orElse(image);
+    private void askNext(MillraceException why) {
+        if (!isAwaitingCopy()) {
+            nextToAsk().ifPresent(link -> {
+                askedAtMs.put(link, clock.steadyMs());
+                tell(link, why, true);
+            });
+        }
     }
 
-    private static void tell(BrokerLink link, MillraceException why) {
+    private boolean isAwaitingCopy() {
+        return askedAtMs.values().stream().anyMatch(atMs -> clock.steadyMs() - atMs < PATIENCE_MS);
+    }
+
+    private Optional<BrokerLink> nextToAsk() {
+        return registrations.entrySet().stream()
+                .filter(witness -> !askedAtMs.containsKey(witness.getKey())
+                        && copyFor(witness.getValue()).isEmpty())
+                .max(Comparator.comparingLong(witness -> witness.getValue().getMetadataVersion()))
+                .map(Map.Entry::getKey);
+    }
+
+    private Optional<ClusterImage> copyFor(Registration registration) {
+        return Stream.concat(Stream.of(ClusterImage.EMPTY), copies.stream())
+                .filter(copy -> ledTo(registration, copy))
+                .findFirst();
+    }
+
+    /** Stopping a broker must take its history out of the choice. */
+    private void dropCopiesOfNobody() {
+        copies.removeIf(copy -> registrations.values().stream()
+                .noneMatch(known -> known.getMetadataVersion() == copy.version() && ledTo(known, copy)));
+    }
+
+    private static boolean ledTo(Registration known, ClusterImage image) {
+        return image.grewFrom(known.getClusterId(), known.getMetadataTerm(), known.getMetadataVersion());
+    }
+
+    private static void tell(BrokerLink link, MillraceException why, boolean asksForCopy) {
         link.send(SessionResponse.newBuilder()
-                .setHalt(Halt.newBuilder().setReason(why.getMessage()))
+                .setHalt(Halt.newBuilder().setReason(why.getMessage()).setSendMetadata(asksForCopy))
                 .build());
     }
 }

@@ -105,7 +105,7 @@ final class ScriptedCluster {
             time.settle();
         }
 
-        private void send(SessionRequest.Builder request) {
+        void send(SessionRequest.Builder request) {
             controller.receive(link, request.build());
             time.settle();
         }

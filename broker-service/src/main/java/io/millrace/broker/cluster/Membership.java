@@ -43,7 +43,7 @@ public final class Membership {
     private String rack;
     private String lastProblem = "";
     private int silentTicks;
-    private boolean testified;
+    private boolean haltReported;
     private boolean leaving;
     private final CompletableFuture<Void> left = new CompletableFuture<>();
 
@@ -107,7 +107,7 @@ public final class Membership {
                 message -> inAttempt(current, () -> receive(message)), why -> inAttempt(current, () -> ended(why)));
         Volume volume = local.volume();
         registered = newestImage();
-        testified = false;
+        haltReported = false;
         session.send(SessionRequest.newBuilder()
                 .setRegistration(Registration.newBuilder()
                         .setBroker(local.broker().toBuilder().setRack(rack))
@@ -176,9 +176,11 @@ public final class Membership {
     /** Partitions that are serving go on without the controller, which needs this broker's metadata to recover. */
     private void awaitRecovery(Halt halt) {
         silentTicks = 0;
-        if (!testified) {
-            testified = true;
+        if (!haltReported) {
+            haltReported = true;
             LOG.log(Logger.Level.ERROR, "Waiting for the controller: " + halt.getReason());
+        }
+        if (halt.getSendMetadata()) {
             send(SessionRequest.newBuilder().setKnownMetadata(newestImage().toSnapshot()));
         }
     }

@@ -146,6 +146,11 @@ public record ClusterImage(
         return earlierVersion <= version && (known == 0 || known == term);
     }
 
+    /** The same for an image that may be another cluster's. Every image grew from version 0. */
+    public boolean grewFrom(String cluster, long term, long earlierVersion) {
+        return earlierVersion == 0 || (clusterId.equals(cluster) && descendsFrom(term, earlierVersion));
+    }
+
     /** The id of the term that committed a version up to this one; 0 if that is too old to tell. */
     public long termOf(long earlierVersion) {
         return terms.reversed().stream()

@@ -39,6 +39,7 @@ final class AuthorityKeeper {
     private volatile @Nullable Instant waitingSince;
     private String lastWait = "";
     private @Nullable Parsed parsed;
+    private @Nullable Keyring lastCopied;
 
     private record Parsed(Map<String, String> data, Keyring ring) {}
 
@@ -66,11 +67,9 @@ final class AuthorityKeeper {
             refuseBackup(stored.get(), peer.get(), now);
         }
         try {
-            Keyring ring = stored.isPresent() ? advance(stored.get(), now) : issuer.found(now);
-            if (stored.isEmpty()) {
-                found(stored, ring, peer.isPresent());
-            }
+            Keyring ring = stored.isPresent() ? advance(stored.get(), now) : provide(peer, now);
             var _ = objects.swap(objects.peerName(), peer, SecretEntries.mounted(ring.peer(), ring));
+            lastCopied = ring;
             if (keepsServers) {
                 var _ = objects.swap(objects.serverName(), server, SecretEntries.mounted(ring.server(), ring));
             }
@@ -81,18 +80,51 @@ final class AuthorityKeeper {
         }
     }
 
-    private void refuseBackup(Secret stored, Secret peer, Instant now) {
-        X509Certificate inUse;
-        try {
-            inUse = SecretEntries.certificates(peer, SecretEntries.MOUNTED + ".crt")
-                    .getFirst();
-        } catch (IllegalArgumentException _) {
-            // A damaged copy is simply written again.
-            return;
+    /** A new authority cuts off every client, so one whose certificates still work is never replaced unasked. */
+    private Keyring provide(Optional<Secret> peer, Instant now) {
+        Optional<X509Certificate> inUse = peer.flatMap(AuthorityKeeper::certificateOf)
+                .filter(certificate -> certificate.getNotAfter().toInstant().isAfter(now));
+        if (lastCopied != null && inUse.equals(Optional.of(lastCopied.peer().certificate()))) {
+            Secret written = objects.swap(objects.authorityName(), Optional.empty(), SecretEntries.of(lastCopied));
+            String message = "Secret " + objects.authorityName() + " was deleted, and is restored from the operator's"
+                    + " memory. If that was meant, " + howToStartAfresh();
+            LOG.log(Logger.Level.WARNING, message);
+            events.warning(written, "AuthorityRestored", message);
+            return lastCopied;
         }
-        if (parse(stored).isOvertakenBy(inUse, now)) {
+        if (inUse.isPresent()) {
+            String message = "Secret " + objects.authorityName() + " is missing, so nothing is renewed, and the"
+                    + " certificates expire at " + inUse.get().getNotAfter().toInstant() + ". Restore it, or "
+                    + howToStartAfresh();
+            events.warning(peer.orElseThrow(), "AuthorityMissing", message);
+            throw new IllegalStateException(message);
+        }
+        Keyring ring = issuer.found(now);
+        found(Optional.empty(), ring, peer.isPresent() || lastCopied != null);
+        return ring;
+    }
+
+    private String howToStartAfresh() {
+        return "delete the Secrets " + objects.authorityName() + " and " + objects.peerName()
+                + " together to get a new authority, which clients must then be given";
+    }
+
+    /** Empty for a damaged copy, which is simply written again. */
+    private static Optional<X509Certificate> certificateOf(Secret peer) {
+        try {
+            return Optional.of(SecretEntries.certificates(peer, SecretEntries.MOUNTED + ".crt")
+                    .getFirst());
+        } catch (IllegalArgumentException _) {
+            return Optional.empty();
+        }
+    }
+
+    private void refuseBackup(Secret stored, Secret peer, Instant now) {
+        if (certificateOf(peer)
+                .filter(inUse -> parse(stored).isOvertakenBy(inUse, now))
+                .isPresent()) {
             String message = "Secret " + objects.authorityName() + " is from before a rotation, and would bring back a"
-                    + " retired authority, so nothing is renewed. Restore a later one, or delete it to get a new one";
+                    + " retired authority, so nothing is renewed. Restore a later one, or " + howToStartAfresh();
             events.warning(stored, "AuthorityOutdated", message);
             throw new IllegalStateException(message);
         }
@@ -180,8 +212,8 @@ final class AuthorityKeeper {
                 parsed = new Parsed(stored.getData(), SecretEntries.keyring(stored));
             } catch (RuntimeException e) {
                 // Without its cause, which would be all that the log shows.
-                throw new IllegalStateException(e.getMessage() + "; restore Secret " + objects.authorityName()
-                        + ", or delete it to get a new authority");
+                throw new IllegalStateException(
+                        e.getMessage() + "; restore Secret " + objects.authorityName() + ", or " + howToStartAfresh());
             }
         }
         return parsed.ring();

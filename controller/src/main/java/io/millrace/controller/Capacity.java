@@ -16,7 +16,7 @@ final class Capacity {
     private Capacity() {}
 
     /** Checks a topic that is new, undeleted or growing. Millrace's own topics neither count nor are refused. */
-    static void requireRoomFor(ClusterImage image, TopicImage topic) {
+    static void requireRoomFor(ClusterImage image, TopicImage topic, PartitionShares shares) {
         TopicImage before = image.findLive(topic.name());
         int added = topic.spec().getPartitions()
                 - (before == null ? 0 : before.partitions().size());
@@ -39,6 +39,7 @@ final class Capacity {
                     "cluster_partitions",
                     MAX_PARTITIONS);
         }
+        shares.requireRoomFor(image, topic, added);
     }
 
     static void checkBroker(int replicas) {

@@ -69,11 +69,11 @@ public final class Controller {
      * @param rebuildAfterMs how long a broker stays fenced before its replicas are rebuilt elsewhere
      * @param internalTopics fields that take the place of the usual ones when an internal topic is created
      */
-    public record Settings(long rebuildAfterMs, TopicSpec internalTopics) {
+    public record Settings(long rebuildAfterMs, TopicSpec internalTopics, PartitionShares shares) {
         public static final Settings DEFAULTS = new Settings(15 * 60_000);
 
         public Settings(long rebuildAfterMs) {
-            this(rebuildAfterMs, TopicSpec.getDefaultInstance());
+            this(rebuildAfterMs, TopicSpec.getDefaultInstance(), PartitionShares.NONE);
         }
     }
 
@@ -87,8 +87,7 @@ public final class Controller {
         fencing = new Fencing(clock, environment.settings().rebuildAfterMs(), image);
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
-        topics = new TopicChanges(
-                clock, environment.random(), environment.settings().internalTopics());
+        topics = new TopicChanges(clock, environment.random(), environment.settings());
         long term = environment.random().nextLong() | 1;
         commits = new CommitQueue(environment.loop(), environment.storeWorker(), store, image, term, new Publisher());
         upkeep = new Upkeep(environment.loop(), clock, commits, fencing, sessions);

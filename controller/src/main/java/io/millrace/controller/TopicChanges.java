@@ -36,9 +36,11 @@ final class TopicChanges {
     private final Clock clock;
     private final RandomGenerator random;
     private final TopicSpec internalTopics;
+    private final PartitionShares shares;
 
-    TopicChanges(Clock clock, RandomGenerator random, TopicSpec internalTopics) {
-        this.internalTopics = internalTopics;
+    TopicChanges(Clock clock, RandomGenerator random, Controller.Settings settings) {
+        internalTopics = settings.internalTopics();
+        shares = settings.shares();
         this.clock = clock;
         this.random = random;
     }
@@ -141,7 +143,7 @@ final class TopicChanges {
                                         + "; deleted topics stay there for a day, or until a disk runs low")
                         .with("topic", request.getName()));
         requireFreeName(image, topic.name(), "delete it before bringing back an earlier one of that name");
-        Capacity.requireRoomFor(image, topic);
+        Capacity.requireRoomFor(image, topic, shares);
         // An evacuating topic is part of the load already.
         if (!topic.isOpen()) {
             topic.partitions().forEach(new Placement(image)::count);
@@ -214,7 +216,7 @@ final class TopicChanges {
         }
     }
 
-    private static Decision create(ClusterImage image, TopicRecord.Builder record, boolean dryRun) {
+    private Decision create(ClusterImage image, TopicRecord.Builder record, boolean dryRun) {
         TopicImage wanted = TopicImage.of(record.build());
         TopicSpecRules.check(wanted.spec());
         TopicImage topic = TierRules.marked(wanted);
@@ -226,7 +228,7 @@ final class TopicChanges {
                 TopicChange.newBuilder().setCreated(true).addAllWarnings(TierRules.warnings(image, topic.spec())));
     }
 
-    private static Decision edit(ClusterImage image, TopicImage topic, TopicSpec wanted, boolean dryRun) {
+    private Decision edit(ClusterImage image, TopicImage topic, TopicSpec wanted, boolean dryRun) {
         requireUnmanaged(topic, "edit");
         return change(image, topic, topic.record().toBuilder().setWanted(wanted), dryRun);
     }
@@ -246,7 +248,7 @@ final class TopicChanges {
         }
     }
 
-    private static Decision change(ClusterImage image, TopicImage topic, TopicRecord.Builder record, boolean dryRun) {
+    private Decision change(ClusterImage image, TopicImage topic, TopicRecord.Builder record, boolean dryRun) {
         TopicImage changed = topic.with(Growth.noted(topic, record));
         TopicSpec before = topic.spec();
         TopicSpec after = changed.spec();
@@ -274,8 +276,8 @@ final class TopicChanges {
     }
 
     /** Returns the topic's record, what follows for its partitions, and those that it does not have yet. */
-    private static List<MetadataRecord> recordsFor(ClusterImage image, TopicImage topic) {
-        Capacity.requireRoomFor(image, topic);
+    private List<MetadataRecord> recordsFor(ClusterImage image, TopicImage topic) {
+        Capacity.requireRoomFor(image, topic, shares);
         Draft draft = new Draft(image);
         draft.put(topic.record());
         List<MetadataRecord> records = new ArrayList<>(draft.records());

@@ -27,7 +27,7 @@ import org.pcollections.PVector;
 class LargeClusterTest {
     private final ScriptedCluster cluster = new ScriptedCluster(3);
     private final TopicChanges topics =
-            new TopicChanges(cluster.time, new SplittableRandom(2), TopicSpec.getDefaultInstance());
+            new TopicChanges(cluster.time, new SplittableRandom(2), Controller.Settings.DEFAULTS);
     private int reads;
 
     @Test

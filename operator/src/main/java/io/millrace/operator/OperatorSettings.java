@@ -82,11 +82,6 @@ public record OperatorSettings(
         return security;
     }
 
-    /** As a resource's {@code spec.cluster} names it. */
-    public String installation() {
-        return namespace + "/" + name;
-    }
-
     public String leaseName() {
         return name + "-operator";
     }

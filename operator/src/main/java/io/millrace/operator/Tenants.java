@@ -12,6 +12,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,6 +81,13 @@ public final class Tenants {
         }
         List<String> prefixes = prefixes(namespace);
         return name -> prefixes.stream().anyMatch(name::startsWith);
+    }
+
+    /** Returns the tenant that has a name by one of its prefixes. Those that may claim any name have none so. */
+    public Optional<String> holderOf(String name) {
+        return Stream.concat(given.keySet().stream(), Stream.of(name.split("\\.", 2)[0]))
+                .filter(namespace -> !mayClaimAny(namespace) && allow(namespace, name))
+                .findFirst();
     }
 
     public boolean mayClaimAny(String namespace) {

@@ -34,6 +34,15 @@ interface TenancyTests {
         topics.applyReady("bank/bank.large", "{partitions: 6, replicas: 1}");
         topics.apply("bank/bank.more", "{partitions: 3, replicas: 1}");
         assertThat(topics.await("bank/bank.more", "TooManyPartitions")).contains("may have 8");
+        // The identity's own quota would allow it.
+        policies.grant("bank/builder", "[{allow: [Administer], topics: ['bank.new*']}]");
+        assertThat(cluster.caller("bank", "builder")
+                        .grpcurl(
+                                "millrace.v1.AdminService/CreateTopic",
+                                "{\"name\": \"bank.new\", \"spec\": {\"partitions\": 3}}")
+                        .run()
+                        .stderr())
+                .contains("may have 8");
         topics.delete("bank/bank.large");
         topics.await("bank/bank.more", "Available");
     }

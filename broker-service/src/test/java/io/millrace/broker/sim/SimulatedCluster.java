@@ -2,6 +2,7 @@ package io.millrace.broker.sim;
 
 import io.millrace.api.TopicNames;
 import io.millrace.controller.Controller;
+import io.millrace.controller.PartitionShares;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.ChangeRequest;
 import io.millrace.internal.v1.ChangeResponse;
@@ -45,7 +46,7 @@ final class SimulatedCluster {
         controllers = new Controllers(
                 world,
                 network,
-                new Controller.Settings(settings.rebuildAfterMs(), internal.build()),
+                new Controller.Settings(settings.rebuildAfterMs(), internal.build(), PartitionShares.NONE),
                 id -> broker(id).isUp(),
                 history::committed);
         brokerOptions.forEach(options -> brokers.add(new BrokerHost(this, brokers.size(), options)));

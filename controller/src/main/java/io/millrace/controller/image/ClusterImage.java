@@ -122,6 +122,14 @@ public record ClusterImage(
         return deletedIds.stream().map(this::topic);
     }
 
+    /** The names of the policies that come from the resources of a namespace. */
+    public List<String> policiesOf(String namespace) {
+        String prefix = ResourcePaths.of(namespace, "");
+        return policies.tailMap(prefix).keySet().stream()
+                .takeWhile(name -> name.startsWith(prefix))
+                .toList();
+    }
+
     /** The id of the term that committed this version; 0 for none. */
     public long term() {
         return terms.isEmpty() ? 0 : terms.getLast().getId();

@@ -72,7 +72,8 @@ public record TopicImage(TopicRecord record, TopicSpec spec, PVector<PartitionRe
     /** The namespace/name of the Topic resource that it has or had, or else nothing. */
     public String resource() {
         return record.hasOwner()
-                ? record.getOwner().getNamespace() + "/" + record.getOwner().getName()
+                ? ResourcePaths.of(
+                        record.getOwner().getNamespace(), record.getOwner().getName())
                 : "";
     }
 

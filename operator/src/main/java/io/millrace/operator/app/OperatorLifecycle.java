@@ -15,6 +15,7 @@ import io.millrace.operator.groups.Groups;
 import io.millrace.operator.hosting.ActiveController;
 import io.millrace.operator.hosting.Candidacy;
 import io.millrace.operator.policies.Policies;
+import io.millrace.operator.resources.Installation;
 import io.millrace.operator.resources.PeerCalls;
 import io.millrace.operator.security.Security;
 import io.millrace.operator.topics.Topics;
@@ -102,7 +103,9 @@ final class OperatorLifecycle {
         try {
             Candidacy started = new Candidacy(
                     settings, client(URGENT_TIMEOUT_MS, 0), security.map(Security::server), events, registry, duties);
-            LOG.log(Logger.Level.INFO, "The operator of " + settings.installation() + " is standing by");
+            LOG.log(
+                    Logger.Level.INFO,
+                    "The operator of " + Installation.of(settings).path() + " is standing by");
             started.start();
             candidacy = started;
         } catch (IOException e) {

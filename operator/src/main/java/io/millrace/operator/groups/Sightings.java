@@ -1,5 +1,6 @@
 package io.millrace.operator.groups;
 
+import io.millrace.controller.image.ResourcePaths;
 import io.millrace.crd.GroupStatus.LastReset;
 import io.millrace.internal.v1.GroupOwner;
 import io.millrace.internal.v1.ListedGroup;
@@ -38,7 +39,7 @@ final class Sightings {
             boolean missing,
             @Nullable LastReset reset) {
         String resource() {
-            return owner.getNamespace() + "/" + owner.getName();
+            return ResourcePaths.of(owner.getNamespace(), owner.getName());
         }
     }
 

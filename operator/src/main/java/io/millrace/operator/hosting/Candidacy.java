@@ -14,6 +14,7 @@ import io.millrace.operator.Events;
 import io.millrace.operator.Fatal;
 import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.store.KubernetesMetadataStore;
+import io.millrace.v1.TopicSpec;
 import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
 import java.lang.System.Logger;
@@ -124,7 +125,11 @@ public final class Candidacy {
         HostedController controller;
         try {
             controller = new HostedController(
-                    new TimedStore(store, registry), new Controller.Settings(settings.rebuildAfterMs()));
+                    new TimedStore(store, registry),
+                    new Controller.Settings(
+                            settings.rebuildAfterMs(),
+                            TopicSpec.getDefaultInstance(),
+                            new TenantPartitions(settings.tenants())));
         } catch (IOException e) {
             reportNoTakeOver(e);
             // The other may be of a release that can read the metadata.

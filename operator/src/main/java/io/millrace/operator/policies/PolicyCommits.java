@@ -34,9 +34,7 @@ record PolicyCommits(ActiveController controller) {
 
     /** Leaves a namespace with just these policies, and returns the rulings as they have turned out. */
     List<Ruling> enforce(String namespace, List<Ruling> rulings) {
-        Set<String> unwanted = controller.image().policies().tailMap(namespace + "/").keySet().stream()
-                .takeWhile(name -> name.startsWith(namespace + "/"))
-                .collect(Collectors.toCollection(TreeSet::new));
+        Set<String> unwanted = new TreeSet<>(controller.image().policiesOf(namespace));
         rulings.forEach(ruling -> ruling.policy().ifPresent(policy -> unwanted.remove(policy.getName())));
         var _ = inTurns(List.copyOf(unwanted), this::revoke);
         return inTurns(rulings, this::apply);

@@ -3,6 +3,7 @@ package io.millrace.operator.resources;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.javaoperatorsdk.operator.processing.event.source.IndexerResourceCache;
 import io.millrace.api.Text;
+import io.millrace.controller.image.ResourcePaths;
 import io.millrace.crd.Claimant;
 import java.util.Comparator;
 import java.util.List;
@@ -53,7 +54,8 @@ public final class Claims<R extends Claimant> {
                 .filter(oldest -> !oldest.getUid().equals(resource.getMetadata().getUid()))
                 .map(oldest -> Verdict.no(
                         "Conflict",
-                        "the older " + resource.getKind() + " " + oldest.getNamespace() + "/" + oldest.getName()
+                        "the older " + resource.getKind() + " "
+                                + ResourcePaths.of(oldest.getNamespace(), oldest.getName())
                                 + " claims " + noun + " " + Text.quote(resource.claimedName())
                                 + "; this resource has no effect until that one is deleted"));
     }

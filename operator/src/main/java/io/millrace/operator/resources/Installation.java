@@ -5,6 +5,7 @@ import io.fabric8.kubernetes.api.model.apps.StatefulSet;
 import io.fabric8.kubernetes.api.model.apps.StatefulSetBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.millrace.api.Text;
+import io.millrace.controller.image.ResourcePaths;
 import io.millrace.crd.Claimant;
 import io.millrace.operator.OperatorSettings;
 import io.millrace.operator.Tenants;
@@ -20,7 +21,7 @@ public record Installation(String namespace, String name, Tenants tenants) {
 
     /** As {@code spec.cluster} names it. */
     public String path() {
-        return namespace + "/" + name;
+        return ResourcePaths.of(namespace, name);
     }
 
     /** A resource that names no installation goes to the first that writes its status. */

@@ -6,6 +6,7 @@ import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.millrace.api.MillraceException;
 import io.millrace.api.Text;
+import io.millrace.controller.image.ResourcePaths;
 import io.millrace.crd.Claimant;
 import io.millrace.operator.Failures;
 import io.millrace.v1.FieldChange;
@@ -54,8 +55,9 @@ public final class Reconciling {
         LOG.log(
                 Logger.Level.WARNING,
                 "Cannot reconcile " + resource.getKind() + " "
-                        + resource.getMetadata().getNamespace() + "/"
-                        + resource.getMetadata().getName() + ": " + Text.escape(Failures.describe(failure)));
+                        + ResourcePaths.of(
+                                resource.getMetadata().getNamespace(),
+                                resource.getMetadata().getName()) + ": " + Text.escape(Failures.describe(failure)));
     }
 
     /** Returns the message of a Configured Event. */

@@ -31,7 +31,6 @@ import io.millrace.operator.resources.Verdict;
 import io.millrace.operator.resources.WatchedDeletions;
 import io.millrace.operator.topics.TopicPlanner.Situation;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
@@ -41,7 +40,6 @@ import org.jspecify.annotations.Nullable;
 @ControllerConfiguration(name = "topics", generationAwareEventProcessing = false)
 final class TopicReconciler implements Reconciler<TopicResource> {
     private static final long AT_ONCE_MS = 1;
-    private static final long RECOUNT_MS = 30_000;
 
     private final OperatorSettings settings;
     private final KubernetesClient client;
@@ -52,7 +50,6 @@ final class TopicReconciler implements Reconciler<TopicResource> {
     private final TopicPlanner planner;
     private final TopicSizes sizes;
     private final TopicStatuses statuses;
-    private final TenantPartitions partitions;
     private volatile @Nullable TopicTriggers triggers;
     private volatile boolean retired;
 
@@ -72,7 +69,6 @@ final class TopicReconciler implements Reconciler<TopicResource> {
         planner = new TopicPlanner(installation, new Mirrors(installation));
         sizes = new TopicSizes(peers);
         statuses = new TopicStatuses(client, events, installation, sizes);
-        partitions = new TenantPartitions(installation.tenants(), controller::image);
     }
 
     @Override
@@ -140,12 +136,6 @@ final class TopicReconciler implements Reconciler<TopicResource> {
         if (wasOwner && before.getGeneration() > request.getOwner().getGeneration() && isStale(resource)) {
             return Reconciling.RETRY_MS;
         }
-        Optional<Verdict> tooMany = partitions.begin(request);
-        if (tooMany.isPresent()) {
-            long waitMs = statuses.write(resource, tooMany.get(), controller.image());
-            // Nothing announces that a claim which was counted has failed.
-            return waitMs == 0 ? RECOUNT_MS : waitMs;
-        }
         TopicChange change;
         try {
             change = controller
@@ -154,8 +144,6 @@ final class TopicReconciler implements Reconciler<TopicResource> {
                     .getTopicChange();
         } catch (CompletionException e) {
             return statuses.write(resource, TopicVerdicts.refused(GrpcErrors.fromThrowable(e)), controller.image());
-        } finally {
-            partitions.finished(request);
         }
         announce(resource, change, !wasOwner && request.hasSpec());
         return AT_ONCE_MS;

@@ -1,0 +1,56 @@
+package io.millrace.operator.hosting;
+
+import io.millrace.api.MillraceException;
+import io.millrace.controller.PartitionShares;
+import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.TopicImage;
+import io.millrace.internal.v1.Ownership;
+import io.millrace.internal.v1.TopicOwner;
+import io.millrace.operator.Tenants;
+import io.millrace.v1.ErrorReason;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * Holds each tenant to its number of partitions, whether a resource or a client asks. Every topic with one of its names
+ * counts, so neither another grant nor another identity starts a new count.
+ */
+record TenantPartitions(Tenants tenants) implements PartitionShares {
+    @Override
+    public void requireRoomFor(ClusterImage image, TopicImage topic, int added) {
+        payer(image, topic).ifPresent(namespace -> {
+            long total = count(image, namespace) + added;
+            int limit = tenants.partitions(namespace);
+            if (total > limit) {
+                throw new MillraceException(
+                                ErrorReason.ERROR_REASON_TOO_MANY_PARTITIONS,
+                                "the topics of namespace " + namespace + " would have " + total
+                                        + " partitions, and may have " + limit
+                                        + "; delete some, or raise the limit in the chart's security.tenants")
+                        .with("scope", "tenant_partitions")
+                        .with("limit", limit);
+            }
+        });
+    }
+
+    private Optional<String> payer(ClusterImage image, TopicImage topic) {
+        TopicOwner owner = topic.record().getOwner();
+        if (owner.getOwnership() == Ownership.OWNERSHIP_APPLIED) {
+            return Optional.of(owner.getNamespace()).filter(tenants::isTenant);
+        }
+        // What precedes any name's first dot could be a namespace, but only one with a policy has clients.
+        return tenants.holderOf(topic.name())
+                .filter(namespace -> !image.policiesOf(namespace).isEmpty());
+    }
+
+    private long count(ClusterImage image, String namespace) {
+        Predicate<String> isItsName = tenants.namesOf(namespace);
+        boolean byOwner = tenants.mayClaimAny(namespace);
+        return image.liveTopicsById().stream()
+                .filter(topic -> byOwner
+                        ? topic.record().getOwner().getNamespace().equals(namespace)
+                        : isItsName.test(topic.name()))
+                .mapToLong(topic -> topic.partitions().size())
+                .sum();
+    }
+}

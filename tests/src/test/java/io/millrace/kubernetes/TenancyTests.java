@@ -2,6 +2,7 @@ package io.millrace.kubernetes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.crd.TopicResource;
 import io.millrace.tests.CommandResult;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -45,6 +46,25 @@ interface TenancyTests {
                 .contains("may have 8");
         topics.delete("bank/bank.large");
         topics.await("bank/bank.more", "Available");
+    }
+
+    @Test
+    default void aTenantsHugeResourceIsRefusedAndLeftAsItIs(TestCluster cluster) {
+        TopicResources topics = new TopicResources(cluster);
+        PolicyResources policies = new PolicyResources(cluster);
+        String huge = "x".repeat(200_000);
+
+        topics.apply("bank/bank.huge", "{kafkaConfigs: {a: " + huge + "}}");
+        policies.apply("bank/huge", "{identities: ['*'], rules: [{allow: [Consume], topics: [bank." + huge + "]}]}");
+
+        assertThat(topics.await("bank/bank.huge", "BeyondTenant")).contains("may take 128");
+        assertThat(policies.await("bank/huge", "BeyondTenant")).contains("grants nothing", "may take 128");
+        TopicResource stored = topics.at("bank/bank.huge").get();
+        assertThat(stored.settings().kafkaConfigs()).containsEntry("a", huge);
+        assertThat(stored.getMetadata().getAnnotations()).doesNotContainKey("millrace.io/too-large");
+        assertThat(stored.getMetadata().getManagedFields()).anyMatch(entry -> entry.getSubresource() == null);
+        topics.delete("bank/bank.huge");
+        policies.at("bank/huge").delete();
     }
 
     @Test

@@ -17,6 +17,7 @@ import io.millrace.operator.hosting.Candidacy;
 import io.millrace.operator.policies.Policies;
 import io.millrace.operator.resources.Installation;
 import io.millrace.operator.resources.PeerCalls;
+import io.millrace.operator.resources.Trimming;
 import io.millrace.operator.security.Security;
 import io.millrace.operator.topics.Topics;
 import io.quarkus.runtime.ShutdownEvent;
@@ -86,7 +87,7 @@ final class OperatorLifecycle {
 
     private void start(MeterRegistry registry) throws InterruptedException {
         OperatorSettings settings = OperatorSettings.from(System.getenv());
-        KubernetesClient client = client(TIMEOUT_MS, 2);
+        KubernetesClient client = client(settings, TIMEOUT_MS, 2);
         Events events = new Events(client, settings);
         Optional<Security> security = settings.security().map(_ -> new Security(settings, client, events));
         if (security.isPresent()) {
@@ -102,7 +103,12 @@ final class OperatorLifecycle {
                 new Groups(settings, client, peers, events, registry));
         try {
             Candidacy started = new Candidacy(
-                    settings, client(URGENT_TIMEOUT_MS, 0), security.map(Security::server), events, registry, duties);
+                    settings,
+                    client(settings, URGENT_TIMEOUT_MS, 0),
+                    security.map(Security::server),
+                    events,
+                    registry,
+                    duties);
             LOG.log(
                     Logger.Level.INFO,
                     "The operator of " + Installation.of(settings).path() + " is standing by");
@@ -134,8 +140,9 @@ final class OperatorLifecycle {
         };
     }
 
-    private static KubernetesClient client(int timeoutMs, int retries) {
+    private static KubernetesClient client(OperatorSettings settings, int timeoutMs, int retries) {
         return new KubernetesClientBuilder()
+                .withKubernetesSerialization(Trimming.serialization(settings.tenants()))
                 .withHttpClientFactory(new JdkHttpClientFactory())
                 .withConfig(new ConfigBuilder()
                         .withUserAgent("millrace-operator")

@@ -11,6 +11,7 @@ import io.fabric8.kubernetes.client.WatcherException;
 import io.fabric8.kubernetes.client.dsl.FilterWatchListDeletable;
 import io.fabric8.kubernetes.client.dsl.Resource;
 import io.millrace.crd.PolicyResource;
+import io.millrace.operator.resources.Pages;
 import java.net.HttpURLConnection;
 import java.util.HashMap;
 import java.util.List;
@@ -77,7 +78,7 @@ final class PolicyLists implements AutoCloseable {
 
     /** Returns what exists at this moment. */
     List<PolicyResource> list(String namespace) {
-        List<PolicyResource> resources = in(namespace).list().getItems();
+        List<PolicyResource> resources = Pages.list(in(namespace));
         refusedSinceMs.remove(namespace);
         return resources;
     }

@@ -4,6 +4,7 @@ import io.millrace.api.MillraceException;
 import io.millrace.api.Sizes;
 import io.millrace.crd.PolicyResource;
 import io.millrace.operator.resources.Installation;
+import io.millrace.operator.resources.Trimming;
 import io.millrace.operator.resources.Verdict;
 import io.millrace.v1.AccessPolicy;
 import io.millrace.v1.AccessPolicySpec;
@@ -73,6 +74,10 @@ record PolicyPlanner(Installation installation, boolean enforced) {
     private Ruling judge(PolicyResource resource) {
         if (!enforced) {
             return Ruling.refused(resource, NOT_ENFORCED);
+        }
+        Optional<Verdict> tooLarge = Trimming.refusal(resource);
+        if (tooLarge.isPresent()) {
+            return Ruling.refused(resource, grantsNothing(tooLarge.get()));
         }
         AccessPolicy policy;
         try {

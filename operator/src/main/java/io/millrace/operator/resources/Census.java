@@ -74,7 +74,7 @@ public final class Census<R extends Claimant> {
     /** A deleted namespace takes the operator's role with it, and a deleted definition the whole path. */
     private static <R extends Claimant> Stream<R> list(Listable<KubernetesResourceList<R>> resources) {
         try {
-            return resources.list().getItems().stream();
+            return Pages.list(resources).stream();
         } catch (KubernetesClientException e) {
             if (e.getCode() == HttpURLConnection.HTTP_FORBIDDEN || e.getCode() == HttpURLConnection.HTTP_NOT_FOUND) {
                 return Stream.empty();

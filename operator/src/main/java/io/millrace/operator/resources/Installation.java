@@ -42,17 +42,18 @@ public record Installation(String namespace, String name, Tenants tenants) {
         return looksAfter(resource) && tenants.allow(resource.getMetadata().getNamespace(), resource.claimedName());
     }
 
-    /** Returns the verdict on a resource that mentions a name which is not its namespace's. */
+    /** Returns the verdict on a resource that mentions a name which is not its namespace's, or is too large. */
     public Optional<Verdict> overstep(Claimant resource) {
         String tenant = resource.getMetadata().getNamespace();
         Predicate<String> isItsName = tenants.namesOf(tenant);
-        return resource.mentions().stream()
-                .filter(mention -> !isItsName.test(mention.name()))
-                .findFirst()
-                .map(mention -> Verdict.no(
-                        Verdict.BEYOND_TENANT,
-                        Text.quote(mention.name()) + " (" + mention.field() + ") is refused: "
-                                + tenants.describe(tenant)));
+        return Trimming.refusal(resource)
+                .or(() -> resource.mentions().stream()
+                        .filter(mention -> !isItsName.test(mention.name()))
+                        .findFirst()
+                        .map(mention -> Verdict.no(
+                                Verdict.BEYOND_TENANT,
+                                Text.quote(mention.name()) + " (" + mention.field() + ") is refused: "
+                                        + tenants.describe(tenant))));
     }
 
     /** Returns the claimants that may win a name. One whose spec oversteps only keeps a name that it has. */

@@ -28,6 +28,7 @@ public final class Reconciling {
     public static <R extends Claimant> void register(
             Operator operator, Reconciler<R> reconciler, Set<String> namespaces) {
         operator.register(reconciler, configuration -> {
+            configuration.withInformerListLimit(Pages.SIZE);
             if (namespaces.isEmpty()) {
                 configuration.watchingAllNamespaces();
             } else {

@@ -11,6 +11,8 @@ import io.millrace.internal.v1.Commit;
 import io.millrace.internal.v1.Snapshot;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.logging.Level;
 import java.util.logging.Logger;
@@ -117,11 +119,10 @@ final class ControllerBench implements Callable<Integer> {
         ByteString snapshot = cluster.writeSnapshot();
         report.add(TIME, "Make a snapshot", size, millisSince(start));
         report.add(SIZE, "A snapshot", size, snapshot.size() / 1024.0);
-        long heapBefore = usedHeap();
+        report.add(SIZE, "The metadata on the heap", size, heapOf(snapshot) / 1024.0);
         start = System.nanoTime();
         ClusterImage loaded = ClusterImage.of(Snapshot.parseFrom(snapshot));
         report.add(BROKER_TIME, "Load a snapshot", size, millisSince(start));
-        report.add(SIZE, "The metadata on the heap", size, (usedHeap() - heapBefore) / 1024.0);
         checkState(loaded.equals(cluster.image()), "a snapshot's image differs from the controller's");
         step(
                 cluster,
@@ -158,8 +159,24 @@ final class ControllerBench implements Callable<Integer> {
         return (System.nanoTime() - startNanos) / 1e6;
     }
 
-    private static long usedHeap() {
-        System.gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+    private static long heapOf(ByteString snapshot) throws IOException {
+        List<ClusterImage> held = new ArrayList<>(List.of(ClusterImage.of(Snapshot.parseFrom(snapshot))));
+        long with = liveHeap();
+        checkState(held.removeFirst().version() > 0, "an empty image");
+        long bytes = with - liveHeap();
+        checkState(bytes > snapshot.size(), "an image of %s bytes is smaller than its snapshot", bytes);
+        return bytes;
+    }
+
+    /** The serial collector leaves some garbage in place, except in every fourth full collection. */
+    private static long liveHeap() {
+        long least = Long.MAX_VALUE;
+        for (int collection = 0; collection < 4; collection++) {
+            System.gc();
+            least = Math.min(
+                    least,
+                    ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+        }
+        return least;
     }
 }

@@ -1,6 +1,8 @@
 package io.millrace.controller;
 
+import io.millrace.base.Invariant;
 import io.millrace.controller.image.ClusterImage;
+import io.millrace.controller.image.NextImage;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.BrokerForgottenRecord;
 import io.millrace.internal.v1.BrokerRecord;
@@ -16,16 +18,21 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A decision in the making: its records, and the image with them applied. Every change of a partition passes here. */
 final class Draft {
     private final List<MetadataRecord> records = new ArrayList<>();
     private final List<String> news = new ArrayList<>();
-    private ClusterImage image;
+    // A failure edits thousands of partitions, so the image is built anew only for whoever asks for all of it.
+    private ClusterImage built;
+    private NextImage next;
+    private boolean isBehind;
     private Tally tally = Tally.NONE;
 
     Draft(ClusterImage image) {
-        this.image = image;
+        built = image;
+        next = new NextImage(image);
     }
 
     static Decision decide(ClusterImage image, Consumer<Draft> changes) {
@@ -35,7 +42,22 @@ final class Draft {
     }
 
     ClusterImage image() {
-        return image;
+        if (isBehind) {
+            built = next.build(built.version());
+            next = new NextImage(built);
+            isBehind = false;
+        }
+        return built;
+    }
+
+    /** For questions about brokers' records alone. Its partitions and loads may lack the latest edits. */
+    ClusterImage brokerStates() {
+        return built;
+    }
+
+    @Nullable
+    TopicImage findTopic(String id) {
+        return next.find(id);
     }
 
     List<MetadataRecord> records() {
@@ -44,12 +66,12 @@ final class Draft {
 
     /** What a broker will hold once the moves under way are done. */
     int replicasOn(int broker) {
-        return image.load().on(broker).plannedReplicas();
+        return next.loadOn(broker).plannedReplicas();
     }
 
     /** What a broker will lead once the hand-overs under way are done. */
     int leadersOn(int broker) {
-        return image.load().on(broker).plannedLeaders();
+        return next.loadOn(broker).plannedLeaders();
     }
 
     /** Adds a line for the log. */
@@ -71,7 +93,7 @@ final class Draft {
 
     /** Puts a topic's record, and brings its partitions in line with it. */
     void put(TopicRecord record) {
-        TopicImage before = image.topics().get(record.getId());
+        TopicImage before = findTopic(record.getId());
         add(MetadataRecord.newBuilder().setTopic(record));
         if (before != null) {
             boolean newState =
@@ -92,7 +114,7 @@ final class Draft {
     /** Edits each partition with a replica on one of the brokers, in the trash too. */
     void editHeldBy(Collection<Integer> brokers, Consumer<PartitionDraft> change) {
         Set<Integer> holders = Set.copyOf(brokers);
-        for (TopicImage topic : image.topics().values()) {
+        for (TopicImage topic : image().topics().values()) {
             if (topic.state() != TopicState.TOPIC_STATE_PURGED) {
                 for (PartitionRecord partition : topic.partitions()) {
                     if (!Collections.disjoint(holders, partition.getReplicasList())) {
@@ -105,7 +127,7 @@ final class Draft {
 
     /** Changes the partition that {@code which} is a record of, and then does whatever follows from its new state. */
     void edit(PartitionRecord which, Consumer<PartitionDraft> change) {
-        TopicImage topic = image.topic(which.getTopicId());
+        TopicImage topic = Invariant.present(findTopic(which.getTopicId()), "topic");
         PartitionRecord before = topic.partitions().get(which.getPartition());
         PartitionDraft partition = new PartitionDraft(topic, before);
         change.accept(partition);
@@ -126,6 +148,10 @@ final class Draft {
     private void add(MetadataRecord.Builder builder) {
         MetadataRecord record = builder.build();
         records.add(record);
-        image = image.apply(image.version(), List.of(record));
+        next.apply(record);
+        isBehind = true;
+        if (!record.hasPartition()) {
+            var _ = image();
+        }
     }
 }

@@ -3,7 +3,6 @@ package io.millrace.controller;
 import static io.millrace.controller.PartitionDraft.NO_LEADER;
 
 import io.millrace.controller.image.ClusterImage;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
@@ -13,7 +12,7 @@ final class Election {
 
     /** Brings a partition's leader, ISR and successor in line with the state of its brokers. */
     static void settle(Draft draft, PartitionDraft partition) {
-        ClusterImage image = draft.image();
+        ClusterImage image = draft.brokerStates();
         if (!image.isLive(partition.leader())) {
             replaceLeader(draft, partition);
         }
@@ -44,14 +43,24 @@ final class Election {
 
     /** The live candidate that is likeliest to stay, and then leads least. */
     static Optional<Integer> best(Draft draft, PartitionDraft partition, List<Integer> candidates) {
-        ClusterImage image = draft.image();
-        return candidates.stream()
-                .filter(image::isLive)
-                .min(Comparator.comparing((Integer id) -> !image.isActive(id))
-                        .thenComparing(id -> !id.equals(partition.successor()))
-                        .thenComparing(id -> image.broker(id).getDraining())
-                        .thenComparing(id -> !partition.target().contains(id))
-                        .thenComparingInt(draft::leadersOn));
+        ClusterImage image = draft.brokerStates();
+        Integer best = null;
+        long bestRank = Long.MAX_VALUE;
+        for (Integer id : candidates) {
+            if (image.isLive(id)) {
+                // Each bit outweighs all that follow it.
+                long doubts = (image.isActive(id) ? 0 : 8)
+                        | (id.equals(partition.successor()) ? 0 : 4)
+                        | (image.broker(id).getDraining() ? 2 : 0)
+                        | (partition.target().contains(id) ? 0 : 1);
+                long rank = (doubts << Integer.SIZE) + draft.leadersOn(id);
+                if (rank < bestRank) {
+                    best = id;
+                    bestRank = rank;
+                }
+            }
+        }
+        return Optional.ofNullable(best);
     }
 
     private static void replaceLeader(Draft draft, PartitionDraft partition) {
@@ -69,12 +78,12 @@ final class Election {
         List<Integer> withLog = Recovery.replicasWithLog(partition);
         if (Recovery.mayElectUnaided(partition)
                 && withLog.size() == 1
-                && draft.image().isLive(withLog.getFirst())) {
+                && draft.brokerStates().isLive(withLog.getFirst())) {
             // There is nothing to compare its log with.
             partition.restartFrom(withLog.getFirst(), false);
         } else if (partition.acceptsLoss()
                 && partition.topic().isOpen()
-                && partition.replicas().stream().anyMatch(draft.image()::isActive)) {
+                && partition.replicas().stream().anyMatch(draft.brokerStates()::isActive)) {
             // Replicas say how complete they are only while nobody leads.
             partition.setLeader(NO_LEADER);
         }

@@ -62,7 +62,7 @@ final class Moves {
         List<Integer> target = partition.target();
         if (target.isEmpty()
                 || !partition.topic().isOpen()
-                || !draft.image().isLive(partition.leader())
+                || !draft.brokerStates().isLive(partition.leader())
                 || !partition.isr().containsAll(target)) {
             return;
         }

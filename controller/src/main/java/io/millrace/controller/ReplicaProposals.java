@@ -29,7 +29,7 @@ final class ReplicaProposals {
             return;
         }
         for (Proposal proposal : proposals.getProposalsList()) {
-            TopicImage topic = draft.image().topics().get(proposal.getTopicId());
+            TopicImage topic = draft.findTopic(proposal.getTopicId());
             if (topic == null
                     || topic.state() == TopicState.TOPIC_STATE_PURGED
                     || proposal.getPartition() < 0
@@ -39,7 +39,7 @@ final class ReplicaProposals {
             PartitionRecord record = topic.partitions().get(proposal.getPartition());
             if (record.getVersion() == proposal.getVersion()
                     && record.getReplicasList().contains(broker)) {
-                draft.edit(record, partition -> decide(draft.image(), partition, broker, proposal));
+                draft.edit(record, partition -> decide(draft.brokerStates(), partition, broker, proposal));
             }
         }
     }

@@ -59,19 +59,11 @@ public record ClusterLoad(PMap<Integer, BrokerLoad> brokers, int partitions, int
 
         ClusterLoad addTo(ClusterLoad load) {
             PMap<Integer, BrokerLoad> sums = load.brokers();
-            for (Map.Entry<Integer, Counts> entry : brokers.entrySet()) {
-                BrokerLoad before = load.on(entry.getKey());
-                Counts change = entry.getValue();
-                BrokerLoad after = new BrokerLoad(
-                        before.replicas() + change.replicas,
-                        before.leaders() + change.leaders,
-                        before.plannedReplicas() + change.plannedReplicas,
-                        before.plannedLeaders() + change.plannedLeaders,
-                        before.handingOver() + change.handingOver);
+            for (int broker : brokers.keySet()) {
+                BrokerLoad before = load.on(broker);
+                BrokerLoad after = addTo(before, broker);
                 if (!after.equals(before)) {
-                    sums = after.equals(BrokerLoad.NONE)
-                            ? sums.minus(entry.getKey())
-                            : sums.plus(entry.getKey(), after);
+                    sums = after.equals(BrokerLoad.NONE) ? sums.minus(broker) : sums.plus(broker, after);
                 }
             }
             return new ClusterLoad(
@@ -79,6 +71,18 @@ public record ClusterLoad(PMap<Integer, BrokerLoad> brokers, int partitions, int
                     load.partitions() + partitions,
                     load.underReplicated() + underReplicated,
                     load.moving() + moving);
+        }
+
+        BrokerLoad addTo(BrokerLoad before, int broker) {
+            Counts change = brokers.get(broker);
+            return change == null
+                    ? before
+                    : new BrokerLoad(
+                            before.replicas() + change.replicas,
+                            before.leaders() + change.leaders,
+                            before.plannedReplicas() + change.plannedReplicas,
+                            before.plannedLeaders() + change.plannedLeaders,
+                            before.handingOver() + change.handingOver);
         }
 
         private Counts of(int broker) {

@@ -14,7 +14,7 @@ import org.pcollections.PSortedMap;
 import org.pcollections.PSortedSet;
 
 /** An image while records are applied to it. */
-final class NextImage {
+public final class NextImage {
     private static final int MAX_TERMS = 256;
 
     private final ClusterLoad loadBefore;
@@ -31,7 +31,7 @@ final class NextImage {
     // Newer than its entry in topics. A topic's partitions mostly come together, and so cost that map one change.
     private @Nullable TopicImage edited;
 
-    NextImage(ClusterImage image) {
+    public NextImage(ClusterImage image) {
         loadBefore = image.load();
         clusterId = image.clusterId();
         featureLevel = image.featureLevel();
@@ -44,7 +44,7 @@ final class NextImage {
         policies = image.policies();
     }
 
-    void apply(MetadataRecord record) {
+    public void apply(MetadataRecord record) {
         switch (record.getKindCase()) {
             case CLUSTER -> {
                 clusterId = record.getCluster().getClusterId();
@@ -68,7 +68,12 @@ final class NextImage {
         }
     }
 
-    ClusterImage build(long version) {
+    /** What a broker holds with the records so far. */
+    public BrokerLoad loadOn(int broker) {
+        return load.addTo(loadBefore.on(broker), broker);
+    }
+
+    public ClusterImage build(long version) {
         putBackEdited();
         return new ClusterImage(
                 version,
@@ -128,7 +133,8 @@ final class NextImage {
         topic.partitions().forEach(partition -> load.count(topic, partition, -1));
     }
 
-    private @Nullable TopicImage find(String id) {
+    /** Returns a topic in any state, with the records so far. */
+    public @Nullable TopicImage find(String id) {
         if (edited != null && edited.id().equals(id)) {
             return edited;
         }

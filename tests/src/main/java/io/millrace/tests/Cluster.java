@@ -11,7 +11,7 @@ import java.util.stream.Stream;
  */
 public final class Cluster implements AutoCloseable {
     /** JVM options that start quickly and leave the cores to the others, for wherever speed is not measured. */
-    public static final String FRUGAL = "-Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
+    public static final String FRUGAL = "-Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 " + ServerProcess.FOUR_CORES;
 
     private static final String CONTROLLER_HOST = "127.0.0.2";
     private static final int FIRST_BROKER_HOST = 10;

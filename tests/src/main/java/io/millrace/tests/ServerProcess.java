@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A real {@code bin/millrace server} on ports and a data directory of its own, which it keeps across restarts. */
 public final class ServerProcess implements AutoCloseable {
+    /** A JVM option. With fewer cores a broker has one thread for its partitions and one for peers, which hides races. */
+    public static final String FOUR_CORES = "-XX:ActiveProcessorCount=4";
+
     private static final List<ServerProcess> RECENT = new CopyOnWriteArrayList<>();
 
     private final String host;
@@ -255,7 +258,7 @@ public final class ServerProcess implements AutoCloseable {
         private List<Object> launcher = List.of(Checkout.launcher());
         private final List<Object> flags = new ArrayList<>();
         // Few servers of a test live long enough for the optimising compiler to pay for itself.
-        private String javaOptions = "-XX:TieredStopAtLevel=1";
+        private String javaOptions = "-XX:TieredStopAtLevel=1 " + FOUR_CORES;
 
         private Builder() {}
 

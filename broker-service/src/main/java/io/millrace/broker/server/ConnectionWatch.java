@@ -44,7 +44,6 @@ final class ConnectionWatch extends ChannelInboundHandlerAdapter implements Conn
     private final Connection connection;
     private volatile @Nullable ChannelHandlerContext context;
     private long unmeasuredBytes;
-    private int unfinishedFrameBytes;
     private boolean measureScheduled;
     private boolean crowded;
 
@@ -104,7 +103,7 @@ final class ConnectionWatch extends ChannelInboundHandlerAdapter implements Conn
             unmeasuredBytes += bytes.readableBytes();
         }
         here.fireChannelRead(message);
-        unfinishedFrameBytes = frames.unfinishedBytes();
+        frames.decoded();
     }
 
     @Override
@@ -136,7 +135,7 @@ final class ConnectionWatch extends ChannelInboundHandlerAdapter implements Conn
     }
 
     private long unreadBytes() {
-        long[] total = {unfinishedFrameBytes};
+        long[] total = {frames.unfinishedBytes()};
         try {
             http2.forEachActiveStream(stream -> {
                 // gRPC throws away what comes for a call that it has answered, yet never marks it as consumed.

@@ -57,12 +57,16 @@ final class LargeFrames implements ByteToMessageDecoder.Cumulator {
         return latest;
     }
 
-    /** Returns how much has come of a frame that is not whole yet. Call it after each read, before its buffer is reused. */
-    int unfinishedBytes() {
+    /** Call it after each read, before its buffer is reused. */
+    void decoded() {
         if (latest != null) {
             unfinishedBytes = latest.readableBytes();
             latest = null;
         }
+    }
+
+    /** Returns how much has come of a frame that is not whole yet. */
+    int unfinishedBytes() {
         return unfinishedBytes;
     }
 }

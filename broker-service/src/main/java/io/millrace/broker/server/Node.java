@@ -30,6 +30,8 @@ final class Node {
     static final String VERSION =
             Objects.requireNonNullElse(Controller.class.getPackage().getImplementationVersion(), "unknown");
     static final int CORES = Runtime.getRuntime().availableProcessors();
+    // For each port that clients use. With one thread on two cores, many small writers leave a fifth of the time idle.
+    static final int CLIENT_THREADS = Math.clamp(CORES / 2, Math.min(CORES, 2), CORES);
 
     private final ServerOptions options;
     private final Place place;

@@ -27,6 +27,7 @@ class LargeFramesTest {
             ByteBuf read = allocator.heapBuffer(size > 100 || reads < 50 ? capacity : size);
             joined = frames.cumulate(allocator, joined, read.writeBytes(frame, at, size));
             at += size;
+            frames.decoded();
             assertThat(frames.unfinishedBytes()).isEqualTo(at);
         }
 

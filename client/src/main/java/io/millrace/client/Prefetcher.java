@@ -46,8 +46,13 @@ final class Prefetcher {
         this.positions = positions;
         this.options = options;
         this.wakeReader = wakeReader;
-        this.route =
-                new TopicRoute(calls, positions.topic, options.rack, calls.timeoutNanos(), answer -> wakeReader.run());
+        this.route = new TopicRoute(
+                calls,
+                new RoutePolls(),
+                positions.topic,
+                options.rack,
+                calls.timeoutNanos(),
+                answer -> wakeReader.run());
     }
 
     CompletableFuture<Boolean> lookUp() {

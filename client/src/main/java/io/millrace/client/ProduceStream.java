@@ -27,6 +27,11 @@ import org.jspecify.annotations.Nullable;
  * exactly once, inside {@link #poll} or {@link #abandon}. Only the sender uses it.
  */
 final class ProduceStream {
+    private static final int BATCHES_PER_STEP = 100;
+    private static final long STEP_NANOS = 50 * Nanos.MILLISECOND;
+    private static final long LONGEST_PASSING_ON_NANOS = 2 * Nanos.SECOND;
+    private static final long UNSET = Long.MIN_VALUE;
+
     private record Request(List<Integer> partitions, Consumer<List<AttemptResult>> onAnswer) {}
 
     final int leader;
@@ -46,6 +51,8 @@ final class ProduceStream {
     private boolean wasIdle = true;
     /** The last time that the broker answered, or had nothing to answer. */
     private long heardAt;
+
+    private long passingOnUntil = UNSET;
 
     ProduceStream(int leader, Connection connection, long requestTimeoutNanos, Runnable wakeSender) {
         this.leader = leader;
@@ -98,6 +105,20 @@ final class ProduceStream {
         return current != null && now - heardAt >= nanos;
     }
 
+    /**
+     * Returns whether a broker that forwards may still be bringing the unanswered batches to their new leaders, if it
+     * has known of them since this was first asked. Sending thousands again meanwhile would double the leaders' work.
+     */
+    boolean isPassingOn(long now) {
+        if (passingOnUntil == UNSET) {
+            int batches = outstanding.values().stream()
+                    .mapToInt(request -> request.partitions.size())
+                    .sum();
+            passingOnUntil = now + Math.min(batches / BATCHES_PER_STEP * STEP_NANOS, LONGEST_PASSING_ON_NANOS);
+        }
+        return now < passingOnUntil;
+    }
+
     boolean isOnAbandonedSocket() {
         return current != null && current.socket.isAbandoned();
     }
@@ -126,6 +147,7 @@ final class ProduceStream {
         }
         List<Integer> partitions =
                 request.getBatchesList().stream().map(PackedBatch::getPartition).toList();
+        passingOnUntil = UNSET;
         outstanding.put(++nextId, new Request(partitions, onAnswer));
         current.call.sendMessage(ProduceStreamRequest.newBuilder()
                 .setId(nextId)

@@ -65,6 +65,9 @@ final class ProduceStreams {
     void abandonIfFailed(ProduceStream stream, int leader, long now) {
         boolean isDeposed = stream.leader != leader;
         boolean isGone = isDeposed && !brokers.ways().live().contains(stream.leader);
+        if (isGone && brokers.ways().direct().containsValue(stream.connection) && stream.isPassingOn(now)) {
+            return;
+        }
         if (stream.isSilentFor(isGone ? LAST_WORD_NANOS : Brokers.SILENCE_NANOS, now)
                 && (isDeposed || stream.isOnAbandonedSocket() || !brokers.isUsable(stream.connection))) {
             stream.abandon(Failures.of(Status.Code.UNAVAILABLE, "no answer from " + stream.connection), now);

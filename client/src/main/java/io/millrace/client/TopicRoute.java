@@ -20,6 +20,7 @@ final class TopicRoute {
     private static final long LAG_NANOS = 3 * Nanos.SECOND;
 
     private final Calls calls;
+    private final RoutePolls polls;
     private final LookupTopicRequest request;
     private final long timeoutNanos;
     private final Consumer<LookupTopicResponse> onRoute;
@@ -35,8 +36,15 @@ final class TopicRoute {
     private volatile long pollAt = NEVER;
     private int turn;
 
-    TopicRoute(Calls calls, String topic, String rack, long timeoutNanos, Consumer<LookupTopicResponse> onRoute) {
+    TopicRoute(
+            Calls calls,
+            RoutePolls polls,
+            String topic,
+            String rack,
+            long timeoutNanos,
+            Consumer<LookupTopicResponse> onRoute) {
         this.calls = calls;
+        this.polls = polls;
         this.request =
                 LookupTopicRequest.newBuilder().setTopic(topic).setRack(rack).build();
         this.timeoutNanos = timeoutNanos;
@@ -88,7 +96,7 @@ final class TopicRoute {
     void pollIfDue(long now) {
         if (now >= pollAt) {
             synchronized (this) {
-                if (running != null) {
+                if (running != null || !polls.tryPoll(latest.getMetadataVersion(), polledAt, pollAt - polledAt, now)) {
                     return;
                 }
                 polledAt = now;
@@ -141,6 +149,7 @@ final class TopicRoute {
         if (answer.getMetadataVersion() >= latest.getMetadataVersion()
                 || !answer.getClusterId().equals(latest.getClusterId())) {
             latest = answer;
+            polls.saw(answer.getMetadataVersion());
             missingSince = NEVER;
         }
         return latest;

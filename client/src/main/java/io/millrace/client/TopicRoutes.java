@@ -18,6 +18,7 @@ final class TopicRoutes {
     private final Accumulator accumulator;
     private final ProducerOptions options;
     private final Map<String, TopicRoute> routes = new ConcurrentHashMap<>();
+    private final RoutePolls polls = new RoutePolls();
     private long refreshedAt = Nanos.now();
 
     TopicRoutes(Calls calls, Accumulator accumulator, ProducerOptions options) {
@@ -84,6 +85,6 @@ final class TopicRoutes {
 
     private TopicRoute newRoute(String topic) {
         return new TopicRoute(
-                calls, topic, "", options.requestTimeoutNanos, route -> accumulator.updateRoute(topic, route));
+                calls, polls, topic, "", options.requestTimeoutNanos, route -> accumulator.updateRoute(topic, route));
     }
 }

@@ -37,6 +37,8 @@ final class Feed {
     private static final int MANY_PRODUCERS = 10_000;
     private static final long MIN_RETRY_MS = 10;
     private static final long MAX_RETRY_MS = 1_000;
+    // A broker that has left refuses every session while it closes its logs, and its next life has a new stream.
+    private static final long LEFT_RETRY_MS = 30_000;
     // The high watermark waits this long for a batch to ride along with.
     private static final long NEWS_DELAY_MS = 5;
 
@@ -49,6 +51,7 @@ final class Feed {
     private final Runnable progressed;
     private final Runnable resume;
     private final Lag lag;
+    private final EarlyBatches early;
     private @Nullable Session session;
     private long retryMs = MIN_RETRY_MS;
     private boolean ended;
@@ -96,6 +99,7 @@ final class Feed {
         link = replica.neighbours.link(broker);
         resume = () -> replica.loop.execute(this::sendMore);
         lag = new Lag(nowMs());
+        early = new EarlyBatches(link.window());
     }
 
     void start() {
@@ -159,16 +163,25 @@ final class Feed {
     void appended(List<RecordBatch> batches) {
         lag.observe(heldOffset(), batches.getFirst().baseOffset(), nowMs());
         Session now = session;
-        if (now == null || now.progress == null) {
+        if (now == null) {
             return;
         }
+        if (now.progress == null) {
+            early.add(replica.assignment.isInSync(broker) ? batches : List.of());
+        } else if (!pushAll(now, batches)) {
+            sendMore();
+        }
+    }
+
+    /** Sends batches for as long as they are what the follower needs next, and returns whether all were. */
+    private boolean pushAll(Session now, List<RecordBatch> batches) {
         for (RecordBatch batch : batches) {
             if (now.reading || now.sentOffset != batch.baseOffset() || isMoving() || !reserve(batch.sizeInBytes())) {
-                sendMore();
-                return;
+                return false;
             }
             push(now, batch.buffer(), batch.nextOffset());
         }
+        return true;
     }
 
     /** Sends what the follower lacks: batches, or else news of the high watermark, the log's start and the horizon. */
@@ -240,7 +253,8 @@ final class Feed {
 
     private void inviteLater() {
         dropSession();
-        replica.loop.schedule(retryMs, () -> {
+        boolean hasLeft = link.peer().getStopping() && link.peer().getFenced();
+        replica.loop.schedule(hasLeft ? LEFT_RETRY_MS : retryMs, () -> {
             if (session == null) {
                 invite();
             }
@@ -253,6 +267,7 @@ final class Feed {
         if (dropped != null) {
             lag.observe(heldOffset(), log.endOffset(), nowMs());
             session = null;
+            early.take();
             link.window()
                     .release(
                             dropped.inFlight.stream().mapToLong(InFlight::bytes).sum());
@@ -267,6 +282,7 @@ final class Feed {
         if (message.hasOpening() && now.progress == null && agrees(now, message.getOpening())) {
             now.incarnation = message.getOpening().getIncarnation();
             now.sentOffset = message.getOpening().getProgress().getLogEndOffset();
+            pushAll(now, early.take());
             acknowledged(now, message.getOpening().getProgress());
         } else if (message.hasProgress()
                 && now.progress != null

@@ -148,6 +148,7 @@ final class Follower implements Role {
         Session opened =
                 new Session(id, stream, invitation.getEpochsList().getLast().getOffset(), progress());
         session = opened;
+        replica.followed = stream;
         if (markEpoch(opened)) {
             Opening.Builder opening = Opening.newBuilder()
                     .setIncarnation(replica.neighbours.incarnation())
@@ -301,6 +302,7 @@ final class Follower implements Role {
     private void endSession(@Nullable String why) {
         Session ending = session;
         session = null;
+        replica.followed = null;
         if (ending != null) {
             showReaders(ending, false);
             if (why != null) {

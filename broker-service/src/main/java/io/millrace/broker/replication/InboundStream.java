@@ -72,7 +72,7 @@ final class InboundStream implements Pipe<ReplicateRequest> {
     public void close(String why) {
         closed = true;
         if (peer != UNKNOWN) {
-            state.get().replicas().forEach(Replica::streamClosed);
+            state.get().replicas().forEach(replica -> replica.streamClosed(this));
         }
     }
 

@@ -35,6 +35,20 @@ public final class Replica {
     record Parts(
             String name, Path directory, Shard shard, Storage storage, Neighbourhood neighbours, Traffic traffic) {}
 
+    /** Without a stack trace, which tells nothing here: each replica makes one whenever it changes its role. */
+    private static final class NotLeaderException extends MillraceException {
+        private static final long serialVersionUID = 1;
+
+        NotLeaderException(String name) {
+            super(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, "this broker does not lead " + name + " now; retry");
+        }
+
+        @Override
+        public synchronized Throwable fillInStackTrace() {
+            return this;
+        }
+    }
+
     /** It does nothing until {@link #start}. */
     Replica(Parts parts, Log log, Assignment assignment) {
         traffic = parts.traffic();
@@ -46,8 +60,7 @@ public final class Replica {
     }
 
     static MillraceException notLeader(String name) {
-        return new MillraceException(
-                ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, "this broker does not lead " + name + " now; retry");
+        return new NotLeaderException(name);
     }
 
     /** The log as it is now. Surgery replaces it, and closes the high watermark first. */
@@ -190,8 +203,11 @@ public final class Replica {
         loop.execute(() -> roles.deliver(message, stream));
     }
 
-    void streamClosed() {
-        loop.execute(this::review);
+    void streamClosed(InboundStream stream) {
+        // A session that opens meanwhile finds out in its first review.
+        if (stream.equals(context.followed)) {
+            loop.execute(this::review);
+        }
     }
 
     /**

@@ -3,6 +3,7 @@ package io.millrace.broker.replication;
 import io.millrace.internal.v1.PartitionRecord;
 import io.millrace.internal.v1.Proposal;
 import io.millrace.internal.v1.Withdrawal;
+import org.jspecify.annotations.Nullable;
 
 /** What outlives a replica's roles, and is shared by them. Only its volatile fields leave the replica's loop. */
 final class ReplicaContext {
@@ -20,6 +21,8 @@ final class ReplicaContext {
     long leaderHorizon;
     // As at the last tending, like the lag.
     int producerCount;
+    // The stream of this replica's session as a follower.
+    volatile @Nullable InboundStream followed;
     volatile long lag;
     volatile HighWatermark highWatermark;
 

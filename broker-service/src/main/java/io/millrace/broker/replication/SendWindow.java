@@ -11,6 +11,7 @@ import java.util.SequencedSet;
  */
 final class SendWindow {
     static final int BYTES = 16 << 20;
+    static final int KEPT_BYTES = 4 << 20;
 
     // Waking all of them would cost each acknowledgement as much as there are partitions.
     private static final int WOKEN_AT_ONCE = 16;
@@ -18,6 +19,20 @@ final class SendWindow {
     private final SequencedSet<Runnable> waitingInSync = new LinkedHashSet<>();
     private final SequencedSet<Runnable> waitingBehind = new LinkedHashSet<>();
     private long usedBytes;
+    private long keptBytes;
+
+    /** Takes room for {@link EarlyBatches}. That is apart from the window, so a silent follower holds up no other. */
+    synchronized boolean tryKeep(int bytes) {
+        if (keptBytes + bytes > KEPT_BYTES) {
+            return false;
+        }
+        keptBytes += bytes;
+        return true;
+    }
+
+    synchronized void forget(int kept) {
+        keptBytes -= kept;
+    }
 
     /** Takes {@code bytes} and returns true; or returns false, and runs {@code retry} after a release. */
     synchronized boolean tryTake(int bytes, boolean inSync, Runnable retry) {

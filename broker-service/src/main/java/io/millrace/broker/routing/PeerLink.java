@@ -26,6 +26,7 @@ public final class PeerLink implements Pipe<ForwardResponse> {
 
     private final Loop loop;
     private final BrokerRecord peer;
+    private final @Nullable Runnable reachedAgain;
     private final Map<Long, Call> calls = new LinkedHashMap<>();
     private @Nullable Pipe<ForwardRequest> pipe;
     private long lastId;
@@ -58,7 +59,9 @@ public final class PeerLink implements Pipe<ForwardResponse> {
         }
     }
 
-    PeerLink(Loop loop, BrokerRecord peer) {
+    /** {@code reachedAgain} is null unless the link before this one failed to reach the peer. */
+    PeerLink(Loop loop, BrokerRecord peer, @Nullable Runnable reachedAgain) {
+        this.reachedAgain = reachedAgain;
         this.loop = loop;
         this.peer = peer;
     }
@@ -73,6 +76,10 @@ public final class PeerLink implements Pipe<ForwardResponse> {
     /** Whether it was meant for this life of the peer, which never answered. */
     synchronized boolean failedToReach(BrokerRecord current) {
         return !greeted && peer.getIncarnation().equals(current.getIncarnation());
+    }
+
+    synchronized boolean isRedialling() {
+        return reachedAgain != null && !greeted;
     }
 
     boolean leadsTo(BrokerRecord current) {
@@ -104,6 +111,9 @@ public final class PeerLink implements Pipe<ForwardResponse> {
             if (!greeted && !ended) {
                 greeted = true;
                 calls.values().forEach(held -> transmit(held.request));
+                if (reachedAgain != null) {
+                    loop.execute(reachedAgain);
+                }
             }
             call = calls.remove(response.getId());
         }

@@ -17,6 +17,7 @@ public final class PeerLinks {
     private final RoutingEnvironment environment;
     private final LongAdder sent;
     private final Map<Integer, PeerLink> links = new HashMap<>();
+    private volatile Runnable reachedAgain = () -> {};
 
     /** {@code sent} counts the requests. */
     public PeerLinks(RoutingEnvironment environment, LongAdder sent) {
@@ -30,6 +31,17 @@ public final class PeerLinks {
         return linkTo(clusterId, peer).send(request, answer);
     }
 
+    /** Whether the peer could not be reached, and a request is already waiting for the next try. */
+    public synchronized boolean isRedialling(BrokerRecord peer) {
+        PeerLink link = links.get(peer.getAddress().getId());
+        return link != null && link.leadsTo(peer) && link.isRedialling();
+    }
+
+    /** Says what to run, on the loop, whenever such a try succeeds. */
+    public void whenReachedAgain(Runnable task) {
+        reachedAgain = task;
+    }
+
     private synchronized PeerLink linkTo(String clusterId, BrokerRecord peer) {
         int id = peer.getAddress().getId();
         PeerLink link = links.get(id);
@@ -39,13 +51,14 @@ public final class PeerLinks {
         if (link != null) {
             link.close("it has restarted");
         }
-        PeerLink next = new PeerLink(environment.loop(), peer);
+        boolean redials = link != null && link.failedToReach(peer);
+        PeerLink next = new PeerLink(environment.loop(), peer, redials ? reachedAgain : null);
         Greeting greeting = Greeting.newBuilder()
                 .setClusterId(clusterId)
                 .setFromBroker(environment.brokerId())
                 .setToBroker(id)
                 .build();
-        if (link != null && link.failedToReach(peer)) {
+        if (redials) {
             environment.loop().schedule(REDIAL_MS, () -> next.open(environment.peers(), greeting));
         } else {
             next.open(environment.peers(), greeting);

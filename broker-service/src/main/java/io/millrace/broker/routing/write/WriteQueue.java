@@ -155,7 +155,8 @@ final class WriteQueue {
             sequencer.blockedBy(route.errors().leaderless());
             return false;
         }
-        return true;
+        // One partition's attempts find out when a leader is back, and the thousands of others need not try.
+        return route.leader() == route.self() || !shared.links().isRedialling(route.broker(route.leader()));
     }
 
     private void abandonAttempts() {

@@ -64,6 +64,7 @@ public final class Writes {
         this.replicas = replicas;
         shared = new WriteQueue.Shared(
                 environment, replicas, links, new ProducerStamps(environment.loop(), producerIds::next, this::wakeAll));
+        links.whenReachedAgain(this::wakeAll);
     }
 
     public Freshness freshness() {

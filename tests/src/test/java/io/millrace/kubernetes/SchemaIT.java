@@ -2,6 +2,8 @@ package io.millrace.kubernetes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.millrace.crd.TopicResource;
+import io.millrace.operator.resources.Pages;
 import io.millrace.tests.CommandResult;
 import io.millrace.tests.Eventually;
 import java.util.LinkedHashMap;
@@ -13,7 +15,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** What kubectl refuses by the resources' definitions alone, with no operator running. */
+/** What the API server refuses and serves by the resources' definitions alone, with no operator running. */
 class SchemaIT {
     private static ControlPlane plane;
 
@@ -29,6 +31,23 @@ class SchemaIT {
     @AfterAll
     static void stop() {
         plane.close();
+    }
+
+    @Test
+    void aListOfSeveralPagesIsReadWhole() {
+        plane.kubectl("create", "namespace", "paged").run().succeeded();
+        var topics = plane.client().resources(TopicResource.class).inNamespace("paged");
+        List<String> names =
+                IntStream.range(0, 101).mapToObj(index -> "t" + index).toList();
+        for (String name : names) {
+            TopicResource topic = new TopicResource();
+            topic.getMetadata().setName(name);
+            topics.resource(topic).create();
+        }
+
+        assertThat(Pages.list(topics))
+                .extracting(TopicResource::claimedName)
+                .containsExactlyInAnyOrderElementsOf(names);
     }
 
     @Test

@@ -14,8 +14,11 @@ public final class Fatal {
 
     /** For a bug. */
     public static void crash(Throwable cause) {
-        System.err.println("millrace-operator: stopping because of an internal error");
-        cause.printStackTrace(System.err);
-        Runtime.getRuntime().halt(70);
+        try {
+            System.err.println("millrace-operator: stopping because of an internal error");
+            cause.printStackTrace(System.err);
+        } finally {
+            Runtime.getRuntime().halt(70);
+        }
     }
 }

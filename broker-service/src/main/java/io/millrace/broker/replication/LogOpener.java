@@ -23,15 +23,14 @@ final class LogOpener {
     private final Volume volume;
     private final Storage storage;
     private final Neighbourhood neighbours;
-    private final List<Shard> shards;
+    private final ShardDealer shards;
     private final Executor workers;
-    private int opened;
 
     LogOpener(Replicas.Environment environment, List<Shard> shards, Volume volume, Neighbourhood neighbours) {
         this.volume = volume;
         this.neighbours = neighbours;
         storage = environment.storage();
-        this.shards = shards;
+        this.shards = new ShardDealer(shards);
         workers = environment.openWorkers();
     }
 
@@ -41,7 +40,7 @@ final class LogOpener {
         Replica.Parts parts = new Replica.Parts(
                 nameOf(topic, partition),
                 volume.partitionDirectory(topic.id(), partition),
-                shards.get(opened++ % shards.size()),
+                shards.next(assignment.partition()),
                 storage,
                 neighbours,
                 traffic);

@@ -1,7 +1,9 @@
 package io.millrace.broker.replication;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
@@ -14,6 +16,8 @@ final class Outbox<T> {
     private static final int ITEM_OVERHEAD_BYTES = 128;
 
     private final Consumer<List<T>> send;
+    // Each loop sends what it adds, so that one which is held up keeps no other's items waiting.
+    private final Set<Executor> flushing = new HashSet<>();
     private List<T> items = new ArrayList<>();
     private int bytes;
 
@@ -28,7 +32,7 @@ final class Outbox<T> {
         }
         items.add(item);
         bytes += payloadBytes + ITEM_OVERHEAD_BYTES;
-        if (items.size() == 1) {
+        if (flushing.add(loop instanceof WakingLoop replica ? replica.shard().loop() : loop)) {
             loop.execute(this::flush);
         }
     }
@@ -38,6 +42,7 @@ final class Outbox<T> {
             List<T> leaving = items;
             items = new ArrayList<>();
             bytes = 0;
+            flushing.clear();
             send.accept(leaving);
         }
     }

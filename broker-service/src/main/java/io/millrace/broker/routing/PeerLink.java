@@ -30,7 +30,7 @@ public final class PeerLink implements Pipe<ForwardResponse> {
     private final Map<Long, Call> calls = new LinkedHashMap<>();
     private @Nullable Pipe<ForwardRequest> pipe;
     private long lastId;
-    private boolean greeted;
+    private volatile boolean greeted;
     private boolean ticking;
     private int silentTicks;
     private volatile boolean ended;
@@ -78,7 +78,8 @@ public final class PeerLink implements Pipe<ForwardResponse> {
         return !greeted && peer.getIncarnation().equals(current.getIncarnation());
     }
 
-    synchronized boolean isRedialling() {
+    /** It takes no lock, since one is held while a batch is being sent. */
+    boolean isRedialling() {
         return reachedAgain != null && !greeted;
     }
 

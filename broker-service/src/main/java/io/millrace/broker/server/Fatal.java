@@ -26,8 +26,11 @@ final class Fatal {
 
     /** For a bug. */
     static void crash(Throwable cause) {
-        System.err.println("millrace: stopping because of an internal error");
-        cause.printStackTrace(System.err);
-        Runtime.getRuntime().halt(70);
+        try {
+            System.err.println("millrace: stopping because of an internal error");
+            cause.printStackTrace(System.err);
+        } finally {
+            Runtime.getRuntime().halt(70);
+        }
     }
 }

@@ -44,6 +44,24 @@ class LauncherIT {
     }
 
     @Test
+    void theWorkingDirectoryHoldsRelativeDataButNoSettings() throws IOException {
+        Path directory = Scratch.directory("stray");
+        Path config = Files.createDirectory(directory.resolve("config"));
+        Files.writeString(config.resolve("application.properties"), "quarkus.log.console.format=STRAY %s%n");
+        Files.writeString(directory.resolve(".env"), "MILLRACE_LOG_LEVEL=STRAY");
+
+        try (ServerProcess server =
+                        ServerProcess.builder().data(Path.of("data")).build();
+                RunningCommand running = server.command().in(directory).start()) {
+            running.awaitCondition(
+                    "the server to be ready", () -> running.stderr().contains("is ready on"));
+
+            assertThat(running.stop().stderr()).doesNotContain("STRAY", "WARN");
+            assertThat(directory.resolve("data")).isNotEmptyDirectory();
+        }
+    }
+
+    @Test
     void argumentsStayTextUnderTheCLocale() {
         CommandResult result = Command.of("bash", "-c", "bin/millrace $'--gr\\xc3\\xb6\\xc3\\x9fe'")
                 .env("LC_ALL", "C")

@@ -96,6 +96,17 @@ class StartCacheIT {
                 .containsExactlyInAnyOrder("server.aot", "cli.aot", "help.aot", ".millrace-lock");
     }
 
+    /** Quarkus would read its settings from that place, if anybody made it again. */
+    @Test
+    void theServersDoesNotNameThePlaceOfItsTraining() throws IOException {
+        try (DirectoryStream<Path> found = Files.newDirectoryStream(caches, "server-*.aot")) {
+            String content = Files.readString(found.iterator().next(), ISO_8859_1);
+
+            assertThat(content.indexOf("/lib/server/quarkus-run.jar")).isPositive();
+            assertThat(content.indexOf("/.millrace-training/millrace")).isNegative();
+        }
+    }
+
     @Test
     void trainingSaysSoIfItCannotWrite() throws IOException {
         Path blocked =

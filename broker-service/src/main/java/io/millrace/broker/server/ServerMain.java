@@ -23,6 +23,9 @@ public final class ServerMain {
         // A name's addresses change with its pods, and Java would keep the old ones for half a minute.
         Security.setProperty("networkaddress.cache.ttl", "1");
         Security.setProperty("networkaddress.cache.negative.ttl", "1");
+        // Quarkus would take settings from .env and config/ in this directory, and has no switch for that. Relative
+        // paths are unaffected, since Java resolves them against the value that it started with.
+        System.setProperty("user.dir", "/dev/null");
         Thread.ofPlatform()
                 .name("millrace-prepare")
                 .daemon()

@@ -34,12 +34,13 @@ record CacheFiles(Path directory, String key) {
     }
 
     /** A JVM that starts meanwhile finds a whole cache or none, and one that runs keeps the file that it has mapped. */
-    void replaceWith(Function<String, Path> made) throws IOException {
+    void replaceWith(Function<String, Path> made, Path trainedIn) throws IOException {
         for (String name : NAMES) {
             for (Path stale : list(name + "-[0-9]*-[0-9]*.aot")) {
                 Files.delete(stale);
             }
             Path file = made.apply(name);
+            TrainingPath.erase(trainedIn, file);
             try (FileChannel content = FileChannel.open(file)) {
                 content.force(true);
             }

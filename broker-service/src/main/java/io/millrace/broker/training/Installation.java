@@ -10,8 +10,8 @@ import java.util.stream.Stream;
 /** The files of a package or of a checkout's build. */
 record Installation(Path launcher, Path javaScript, Path serverJar, Path cliJar) {
     /**
-     * Lays out a package in {@code root}, and returns its launcher. A cache remembers where it was trained, and Quarkus
-     * would read its settings from there as long as the place exists, whatever build lies in it by then.
+     * Lays out a package in {@code root}, and returns its launcher. A cache fits only files that lie as they did in
+     * its training, and a build may replace the originals meanwhile.
      */
     Path copyTo(Path root) throws IOException {
         copy(javaScript, root.resolve("lib/java.sh"));

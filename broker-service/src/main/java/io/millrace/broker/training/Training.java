@@ -59,7 +59,7 @@ public final class Training {
             for (int attempt = 1; ; attempt++) {
                 try (Stage stage = new Stage(installation, caches.directory())) {
                     rehearse(stage);
-                    caches.replaceWith(stage::cacheOf);
+                    caches.replaceWith(stage::cacheOf, stage.directory());
                     return;
                 } catch (IOException e) {
                     if (attempt == ATTEMPTS || !PORT_TAKEN.matcher(e.toString()).find()) {

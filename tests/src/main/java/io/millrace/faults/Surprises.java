@@ -12,14 +12,6 @@ public class Surprises {
     /** One broken client can fail in new words for as long as a run lasts. */
     private static final int MOST = 1_000;
 
-    /** INTERNAL and UNKNOWN are not among them, since gRPC reports a connection that was cut in those ways too. */
-    private static final Set<Status.Code> NEVER_AN_OUTAGE = Set.of(
-            Status.Code.INVALID_ARGUMENT,
-            Status.Code.FAILED_PRECONDITION,
-            Status.Code.DATA_LOSS,
-            Status.Code.PERMISSION_DENIED,
-            Status.Code.UNIMPLEMENTED);
-
     private final Set<String> surprises = new LinkedHashSet<>();
 
     /** Notes a failed call, unless faults explain it, and returns a few words for it. */
@@ -46,7 +38,7 @@ public class Surprises {
     /** Returns whether a crash, a pause or a cut can cause this failure. */
     protected boolean explains(MillraceException failure) {
         return failure.reason() == ErrorReason.ERROR_REASON_UNSPECIFIED
-                ? !NEVER_AN_OUTAGE.contains(failure.code())
+                ? Outages.explain(failure)
                 : failure.code() == Status.Code.UNAVAILABLE || failure.code() == Status.Code.DEADLINE_EXCEEDED;
     }
 }

@@ -52,7 +52,8 @@ public final class CommandResult {
                 .formatted(command, exitCode, tail(stdout()), tail(stderr));
     }
 
-    static String tail(String text) {
+    /** Returns the end of a long output. */
+    public static String tail(String text) {
         return text.length() <= SHOWN_CHARACTERS ? text : "..." + text.substring(text.length() - SHOWN_CHARACTERS);
     }
 }

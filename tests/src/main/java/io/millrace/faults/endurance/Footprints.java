@@ -17,11 +17,12 @@ import java.util.stream.Stream;
 /** Samples what each server holds during a run, and judges those that lived through all of it. */
 public final class Footprints {
     /**
-     * What the servers need to be measured. A heap that is touched at the start keeps its growth out of resident memory.
+     * What the servers need to be measured, beside the collector and compilers that they ship with.
+     * A heap that is touched at the start keeps its growth out of resident memory.
      * A full collection must leave no dead objects in place, as it otherwise does to save copying.
      * A lost buffer can hide in a pool's chunk for long, so Netty also follows one buffer in 16 and logs if it is lost.
      */
-    public static final String JAVA_OPTIONS = "-Xms256m -XX:+AlwaysPreTouch -XX:NativeMemoryTracking=summary"
+    public static final String JAVA_OPTIONS = "-Xms256m -Xmx256m -XX:+AlwaysPreTouch -XX:NativeMemoryTracking=summary"
             + " -XX:MarkSweepDeadRatio=0 -Dio.netty.leakDetection.level=simple -Dio.netty.leakDetection.samplingInterval=16";
 
     private static final String NETTY_LEAK = "LEAK: ";

@@ -13,7 +13,7 @@ record Trend(Measure measure, double early, double late, double peak) {
     /** With fewer, each median would be of under three samples. */
     static final int FEWEST_SAMPLES = 11;
 
-    /** The server keeps 2,048 idle files open, and few are in use at once. */
+    /** Several times as many as the logs of the longest run have. */
     private static final int MOST_LOG_FILES = 2_100;
 
     static Trend of(Measure measure, List<Sample> samples) {

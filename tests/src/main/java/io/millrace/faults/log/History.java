@@ -3,6 +3,7 @@ package io.millrace.faults.log;
 import io.grpc.Status;
 import io.millrace.api.MillraceException;
 import io.millrace.faults.Events;
+import io.millrace.faults.Outages;
 import io.millrace.v1.ErrorReason;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -17,7 +18,6 @@ import java.util.Set;
 final class History extends Events<Write> {
     /** What a crash, a pause or a cut can explain. */
     private static final Set<ErrorReason> EXPECTED = EnumSet.of(
-            ErrorReason.ERROR_REASON_UNSPECIFIED,
             ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE,
             ErrorReason.ERROR_REASON_CONTROLLER_UNAVAILABLE,
             ErrorReason.ERROR_REASON_NOT_ENOUGH_REPLICAS,
@@ -85,6 +85,9 @@ final class History extends Events<Write> {
 
     @Override
     protected boolean explains(MillraceException failure) {
+        if (failure.reason() == ErrorReason.ERROR_REASON_UNSPECIFIED) {
+            return Outages.explain(failure);
+        }
         // A timeout keeps the reason of the last obstacle, which may be a stream that ended with its token.
         return EXPECTED.contains(failure.reason())
                 || (failure.reason() == ErrorReason.ERROR_REASON_IDENTITY_EXPIRED

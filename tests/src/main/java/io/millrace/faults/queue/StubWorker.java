@@ -47,10 +47,9 @@ final class StubWorker extends PlainMember {
     }
 
     @Override
-    public void close() {
+    protected void beforeEnd() {
         beforeLeaving();
         unanswered.clear();
-        super.close();
     }
 
     @Override

@@ -101,8 +101,7 @@ public final class Faults implements Callable<Integer> {
             System.err.println("faults: --minutes is 1 to 90, and --brokers 3 to 9");
             return 2;
         }
-        String javaOptions = Cluster.FRUGAL + " " + Footprints.JAVA_OPTIONS;
-        var run = new Run("endurance --minutes " + minutes, flags, true, javaOptions, ENDURANCE_PAUSE);
+        var run = new Run("endurance --minutes " + minutes, flags, true, Footprints.JAVA_OPTIONS, ENDURANCE_PAUSE);
         var footprints = new Footprints(run.cluster.servers(), run.directory.resolve("samples"), run.journal::note);
         Iterator<List<Step>> schedule = Schedule.sparing(flags.seed, flags.brokers, LASTING_BROKERS)
                 .takeWhile(_ -> footprints.elapsed().toMinutes() < minutes)

@@ -15,6 +15,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -25,6 +26,8 @@ final class Nemesis {
 
     /** A signal in the moment when the JVM sets up its modules ends it with code 1, before any code of ours runs. */
     private static final String JVM_DID_NOT_START = "Error occurred during initialization of VM";
+
+    private static final Pattern LOG_LINE = Pattern.compile("(?m)^\\d{4}-\\d\\d-\\d\\dT");
 
     private final Cluster cluster;
     private final List<ServerProcess> servers;
@@ -79,6 +82,14 @@ final class Nemesis {
         return servers.stream().flatMap(server -> revive(server).stream()).toList();
     }
 
+    /** A JVM that could not have started anyway fails again at its next launch, and has then ended by itself. */
+    static boolean isAnswerToSigterm(int exitCode, String stderr) {
+        return exitCode == ENDED_BY_SIGTERM
+                || (exitCode == 1
+                        && stderr.contains(JVM_DID_NOT_START)
+                        && !LOG_LINE.matcher(stderr).find());
+    }
+
     private void inflict(String label, Step step, List<String> problems) throws InterruptedException {
         List<Integer> victims = victims(step.fault());
         victims.forEach(victim -> turns.get(victim).lock());
@@ -107,8 +118,9 @@ final class Nemesis {
             }
             case Fault.Terminate(int server) -> {
                 CommandResult end = servers.get(server).stop();
-                if (end.exitCode() != ENDED_BY_SIGTERM && !end.stderr().contains(JVM_DID_NOT_START)) {
-                    problems.add(name(server) + " answered SIGTERM with exit code " + end.exitCode());
+                if (!isAnswerToSigterm(end.exitCode(), end.stderr())) {
+                    problems.add(name(server) + " answered SIGTERM with exit code " + end.exitCode() + ":\n"
+                            + CommandResult.tail(end.stderr()));
                 }
                 yield servers.get(server)::launch;
             }

@@ -2,6 +2,7 @@ package io.millrace.faults.transaction;
 
 import io.grpc.Status;
 import io.millrace.api.MillraceException;
+import io.millrace.faults.Outages;
 import io.millrace.faults.Surprises;
 import java.util.Map;
 import java.util.Queue;
@@ -55,8 +56,7 @@ final class Ledger extends Surprises {
                     ERROR_REASON_PRODUCER_FENCED,
                     ERROR_REASON_OUTCOME_FORGOTTEN,
                     ERROR_REASON_MEMBER_FENCED -> true;
-            case ERROR_REASON_UNSPECIFIED ->
-                failure.code() != Status.Code.INVALID_ARGUMENT && failure.code() != Status.Code.UNIMPLEMENTED;
+            case ERROR_REASON_UNSPECIFIED -> Outages.explain(failure);
             default -> failure.code() == Status.Code.UNAVAILABLE || failure.code() == Status.Code.DEADLINE_EXCEEDED;
         };
     }

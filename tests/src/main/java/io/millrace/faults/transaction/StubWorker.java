@@ -1,20 +1,16 @@
 package io.millrace.faults.transaction;
 
 import io.grpc.StatusException;
-import io.grpc.StatusRuntimeException;
-import io.grpc.stub.BlockingClientCall;
-import io.millrace.api.GrpcErrors;
 import io.millrace.faults.Actor;
 import io.millrace.faults.Channels;
+import io.millrace.faults.ConsumeStream;
 import io.millrace.v1.Ack;
 import io.millrace.v1.Assignment;
 import io.millrace.v1.ConsumeRequest;
 import io.millrace.v1.ConsumeResponse;
 import io.millrace.v1.Delivery;
-import io.millrace.v1.GroupServiceGrpc;
 import io.millrace.v1.InitTransactionsRequest;
 import io.millrace.v1.Join;
-import io.millrace.v1.Ping;
 import io.millrace.v1.Transaction;
 import io.millrace.v1.TransactionServiceGrpc;
 import java.util.ArrayList;
@@ -29,8 +25,6 @@ import org.jspecify.annotations.Nullable;
  * back to others seconds later, as a zombie that tries to commit.
  */
 final class StubWorker implements Actor {
-    private static final long SILENCE_MS = 4_000;
-
     private record Zombie(StubTransaction transaction, long wakesAtMs) {}
 
     private final String name;
@@ -38,7 +32,8 @@ final class StubWorker implements Actor {
     private final Channels channels;
     private final RandomGenerator random;
     private final List<Zombie> zombies = new ArrayList<>();
-    private @Nullable BlockingClientCall<ConsumeRequest, ConsumeResponse> call;
+    private final ConsumeStream stream;
+
     private Assignment member = Assignment.getDefaultInstance();
 
     /** An Assignment that came after the deliveries in hand, which belong to the one before. */
@@ -46,7 +41,6 @@ final class StubWorker implements Actor {
 
     private @Nullable Transaction next;
     private @Nullable StubTransaction open;
-    private long heardAtMs;
     private int names;
     private int attempts;
 
@@ -55,6 +49,7 @@ final class StubWorker implements Actor {
         this.ledger = ledger;
         this.channels = channels;
         this.random = random;
+        stream = new ConsumeStream(name, ledger);
     }
 
     @Override
@@ -66,28 +61,20 @@ final class StubWorker implements Actor {
     public void step() throws InterruptedException {
         zombies.removeIf(
                 zombie -> nowMs() >= zombie.wakesAtMs() && zombie.transaction().tryToEnd());
-        try {
+        stream.attempt(() -> {
             if (open == null) {
                 begin(next == null ? init() : next);
             }
             if (open != null && open.tryToEnd()) {
                 ended(open);
             }
-        } catch (StatusException | StatusRuntimeException e) {
-            ledger.failed(name, GrpcErrors.fromThrowable(e));
-            close();
-        } catch (TimeoutException e) {
-            close();
-        }
+        });
     }
 
     /** Ends the stream. The next starts at what is committed. */
     @Override
     public void close() {
-        if (call != null) {
-            call.cancel("the member starts afresh", null);
-            call = null;
-        }
+        stream.close();
     }
 
     private Transaction init() {
@@ -138,7 +125,7 @@ final class StubWorker implements Actor {
             return;
         }
         for (Delivery delivery : transaction.deliveries) {
-            send(ConsumeRequest.newBuilder()
+            stream.send(ConsumeRequest.newBuilder()
                     .setAck(Ack.newBuilder()
                             .setTopic(delivery.getTopic())
                             .setPartition(delivery.getPartition())
@@ -152,53 +139,26 @@ final class StubWorker implements Actor {
             member = news;
             news = null;
         }
-        var stream = call == null ? join() : call;
-        send(ConsumeRequest.newBuilder().setPing(Ping.getDefaultInstance()));
+        if (!stream.isOpen()) {
+            Join.Builder join = Join.newBuilder()
+                    .setGroup(TransferWorkload.NAME)
+                    .addTopics(TransferWorkload.NAME)
+                    .setPreviousMemberId(member.getMemberId())
+                    .setSessionTimeoutMs(TransferWorkload.SESSION.toMillis());
+            stream.join(channels.any(random), join, () -> {});
+        }
+        stream.ping();
         List<Delivery> deliveries = new ArrayList<>();
-        try {
-            for (ConsumeResponse response; (response = stream.read(5, TimeUnit.MILLISECONDS)) != null; ) {
-                heardAtMs = nowMs();
-                if (response.hasDelivery() && response.getDelivery().hasSkip()) {
-                    ledger.surprise(name + " skipped: "
-                            + response.getDelivery().getSkip().getCause().getMessage());
-                } else if (response.hasDelivery()) {
-                    deliveries.add(response.getDelivery());
-                } else if (response.hasAssignment() && deliveries.isEmpty()) {
-                    member = response.getAssignment();
-                } else if (response.hasAssignment()) {
-                    news = response.getAssignment();
-                    return deliveries;
-                }
-            }
-            close();
-        } catch (TimeoutException nothingMore) {
-            if (nowMs() - heardAtMs > SILENCE_MS) {
-                close();
+        for (ConsumeResponse response; news == null && (response = stream.poll()) != null; ) {
+            if (response.hasDelivery() && !response.getDelivery().hasSkip()) {
+                deliveries.add(response.getDelivery());
+            } else if (response.hasAssignment() && deliveries.isEmpty()) {
+                member = response.getAssignment();
+            } else if (response.hasAssignment()) {
+                news = response.getAssignment();
             }
         }
         return deliveries;
-    }
-
-    private BlockingClientCall<ConsumeRequest, ConsumeResponse> join()
-            throws InterruptedException, StatusException, TimeoutException {
-        var stream = GroupServiceGrpc.newBlockingV2Stub(channels.any(random)).consume();
-        call = stream;
-        heardAtMs = nowMs();
-        send(ConsumeRequest.newBuilder()
-                .setJoin(Join.newBuilder()
-                        .setGroup(TransferWorkload.NAME)
-                        .addTopics(TransferWorkload.NAME)
-                        .setClientId(name)
-                        .setPreviousMemberId(member.getMemberId())
-                        .setSessionTimeoutMs(TransferWorkload.SESSION.toMillis())));
-        return stream;
-    }
-
-    /** A write to a stream that has ended is dropped, and the next read tells why. */
-    private void send(ConsumeRequest.Builder request) throws InterruptedException, StatusException, TimeoutException {
-        if (call != null) {
-            var _ = call.write(request.build(), SILENCE_MS, TimeUnit.MILLISECONDS);
-        }
     }
 
     private static long nowMs() {

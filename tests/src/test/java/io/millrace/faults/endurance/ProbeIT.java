@@ -2,7 +2,6 @@ package io.millrace.faults.endurance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.millrace.tests.Cluster;
 import io.millrace.tests.Command;
 import io.millrace.tests.RunningCommand;
 import io.millrace.tests.Scratch;
@@ -25,7 +24,7 @@ class ProbeIT {
         Path data = Scratch.directory("leaky");
         Path details = data.resolve("sample.txt");
         try (RunningCommand leaky = Command.of(Path.of(System.getProperty("java.home"), "bin", "java"))
-                .args((Object[]) (Cluster.FRUGAL + " " + Footprints.JAVA_OPTIONS).split(" ", -1))
+                .args((Object[]) ("-XX:+UseG1GC -XX:G1HeapRegionSize=4m " + Footprints.JAVA_OPTIONS).split(" ", -1))
                 .args("-cp", System.getProperty("java.class.path"), Leaky.class.getName(), data)
                 .start()) {
             leaky.awaitCondition("its start", () -> leaky.stdout().contains("started"));

@@ -46,8 +46,9 @@ public final class ProducerOwners {
                 .thenAccept(now -> {
                     if (now.getTransaction().getProducerId() != producerId) {
                         throw new MillraceException(
-                                ErrorReason.ERROR_REASON_PRODUCER_NOT_FOUND,
-                                "the producer id " + producerId + " is not that of " + Text.quote(name));
+                                        ErrorReason.ERROR_REASON_PRODUCER_NOT_FOUND,
+                                        "the producer id " + producerId + " is not that of " + Text.quote(name))
+                                .with("name", name);
                     }
                     names.put(producerId, name);
                 });

@@ -296,6 +296,17 @@ class GroupConsumerTest {
     }
 
     @Test
+    void aConsumerFetchesForItsRack() {
+        append(0, 1);
+        options.rack("near");
+
+        assertThat(join().poll(ENDLESS)).hasSize(1);
+
+        assertThat(broker.fetches).map(fetch -> fetch.request.getRack()).containsOnly("near");
+        assertThat(group.joins).map(join -> join.getRack()).containsOnly("near");
+    }
+
+    @Test
     void aRecordOfAReaderIsRefused() {
         append(0, 1);
         ConsumerRecord foreign = client.reader(TOPIC).poll(ENDLESS).get(0);

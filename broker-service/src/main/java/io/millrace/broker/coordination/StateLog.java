@@ -31,10 +31,11 @@ import org.jspecify.annotations.Nullable;
  * One partition of an internal topic for one term of its leader. Requests are decided, written, and only then
  * applied and answered; those that wait behind a write share the next. One loop uses it.
  *
- * @param <I> the state, which never changes in place
+ * @param <I> the state
+ * @param <R> its records
  * @param <D> the changes of one write
  */
-public abstract class StateLog<I, D extends Changes> {
+public abstract class StateLog<I extends State<I, R>, R, D extends Changes<R>> {
     private static final Logger LOG = System.getLogger(StateLog.class.getName());
     private static final int MAX_WAITING = 20_000;
     private static final long MAX_WAIT_MS = 5_000;
@@ -69,7 +70,7 @@ public abstract class StateLog<I, D extends Changes> {
         T decide(D draft, boolean isRepeat);
     }
 
-    private record Request<D extends Changes, T>(
+    private record Request<D extends Changes<?>, T>(
             long callId, Proof proof, Decision<D, T> decision, CompletableFuture<T> result, long atMs) {
         /** Returns what gives the answer. Even a refusal may rest on records that are yet to be committed. */
         Runnable decide(D draft, Set<Long> carriedOut, List<Long> added) {
@@ -104,8 +105,8 @@ public abstract class StateLog<I, D extends Changes> {
         return new MillraceException(ErrorReason.ERROR_REASON_LEADER_UNAVAILABLE, why);
     }
 
-    /** Applies a stored record, on a worker. */
-    protected abstract I replay(I before, RecordCursor record) throws IOException;
+    /** Reads a stored record, on a worker. Returns null for one that is to be passed over. */
+    protected abstract @Nullable R decode(RecordCursor stored) throws IOException;
 
     /** Whether this broker knows enough else to decide on a state that it has read. */
     protected abstract boolean isReady(I loaded);
@@ -122,7 +123,13 @@ public abstract class StateLog<I, D extends Changes> {
     protected abstract RecordBatch encode(D draft);
 
     /** Applies the records of a draft, which are now committed. */
-    protected abstract I apply(I before, D draft);
+    protected I apply(I before, D draft) {
+        I next = before;
+        for (R record : draft.records()) {
+            next = next.apply(record);
+        }
+        return next;
+    }
 
     protected abstract void replaced(I before, I after);
 
@@ -238,6 +245,11 @@ public abstract class StateLog<I, D extends Changes> {
                     }
                     obstacle = problem;
                 });
+    }
+
+    private I replay(I before, RecordCursor stored) throws IOException {
+        R record = decode(stored);
+        return record == null ? before : before.apply(record);
     }
 
     private void decide() {

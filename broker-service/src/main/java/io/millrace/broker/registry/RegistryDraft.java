@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The records of one write, and the registry as it will be with them. */
-final class RegistryDraft implements Changes {
+final class RegistryDraft implements Changes<RegistryRecord> {
     private static final int LARGE_BYTES = 1 << 20;
 
     private final long maxWeight;
@@ -35,7 +35,8 @@ final class RegistryDraft implements Changes {
         return ledger.image();
     }
 
-    List<RegistryRecord> records() {
+    @Override
+    public List<RegistryRecord> records() {
         return records;
     }
 

@@ -15,9 +15,10 @@ import io.millrace.internal.v1.RegistryRecord;
 import io.millrace.v1.ErrorReason;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Decides the registry's changes for one term of its leader. */
-final class RegistryLog extends StateLog<Ledger, RegistryDraft> implements Terms.Holder {
+final class RegistryLog extends StateLog<Ledger, RegistryRecord, RegistryDraft> implements Terms.Holder {
     private final Registry.Environment environment;
     private final Terms.Term term;
 
@@ -78,9 +79,8 @@ final class RegistryLog extends StateLog<Ledger, RegistryDraft> implements Terms
     }
 
     @Override
-    protected Ledger replay(Ledger before, RecordCursor cursor) throws IOException {
-        RegistryRecord record = RegistryRecords.decode(cursor);
-        return record == null ? before : before.apply(record);
+    protected @Nullable RegistryRecord decode(RecordCursor stored) throws IOException {
+        return RegistryRecords.decode(stored);
     }
 
     @Override

@@ -11,7 +11,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The changes to names that share one write. */
-final class NameDraft implements Changes {
+final class NameDraft implements Changes<NameRecord> {
     private static final int LARGE_BYTES = 1 << 20;
 
     final long nowMs;
@@ -63,7 +63,8 @@ final class NameDraft implements Changes {
         return bytes >= LARGE_BYTES;
     }
 
-    Collection<NameRecord> records() {
+    @Override
+    public Collection<NameRecord> records() {
         return records.values();
     }
 

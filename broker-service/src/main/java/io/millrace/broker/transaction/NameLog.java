@@ -9,9 +9,10 @@ import io.millrace.broker.coordination.Terms;
 import io.millrace.broker.coordination.TransactionErrors;
 import java.io.IOException;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One partition of {@code __transaction_state}, as the state of its names. */
-final class NameLog extends StateLog<NamesImage, NameDraft> {
+final class NameLog extends StateLog<NamesImage, NameRecord, NameDraft> {
     private final SharedByNames shared;
     private final Consumer<String> changed;
 
@@ -23,9 +24,8 @@ final class NameLog extends StateLog<NamesImage, NameDraft> {
     }
 
     @Override
-    protected NamesImage replay(NamesImage before, RecordCursor cursor) throws IOException {
-        NameRecord record = NameRecord.decode(cursor);
-        return record == null ? before : before.apply(record);
+    protected @Nullable NameRecord decode(RecordCursor stored) throws IOException {
+        return NameRecord.decode(stored);
     }
 
     @Override
@@ -50,15 +50,6 @@ final class NameLog extends StateLog<NamesImage, NameDraft> {
             throw TransactionErrors.limit("the call spans too many partitions; split it", Limits.MAX_BATCH_BYTES);
         }
         return batch;
-    }
-
-    @Override
-    protected NamesImage apply(NamesImage before, NameDraft draft) {
-        NamesImage next = before;
-        for (NameRecord record : draft.records()) {
-            next = next.apply(record);
-        }
-        return next;
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.millrace.broker.transaction;
 
 import com.google.protobuf.MessageLite;
+import io.millrace.broker.coordination.State;
 import io.millrace.internal.v1.NamedProducerRecord;
 import io.millrace.internal.v1.Phase;
 import io.millrace.internal.v1.TransactionRecord;
@@ -24,13 +25,15 @@ record NamesImage(
         PSortedMap<Long, String> namesById,
         PSortedSet<String> unfinished,
         PSortedMap<String, NamedProducerRecord> named,
-        long weight) {
+        long weight)
+        implements State<NamesImage, NameRecord> {
     static final NamesImage EMPTY =
             new NamesImage(TreePMap.empty(), TreePMap.empty(), TreePSet.empty(), TreePMap.empty(), 0);
     private static final int ENTRY_BYTES = 300;
     private static final int HEAP_BYTES_PER_STORED_BYTE = 3;
 
-    NamesImage apply(NameRecord record) {
+    @Override
+    public NamesImage apply(NameRecord record) {
         return switch (record) {
             case NameRecord.Transactional(String name, TransactionRecord next) -> apply(name, next);
             case NameRecord.Named(String name, NamedProducerRecord next) ->

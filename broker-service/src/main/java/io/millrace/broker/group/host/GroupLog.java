@@ -15,9 +15,10 @@ import io.millrace.broker.group.state.GroupRecord;
 import io.millrace.broker.group.state.GroupsImage;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** One partition of {@code __consumer_offsets}, as the state of its groups. */
-public final class GroupLog extends StateLog<GroupsImage, Draft> {
+public final class GroupLog extends StateLog<GroupsImage, GroupRecord, Draft> {
     private final Shared shared;
     private final Listener listener;
     // In the write that is under way.
@@ -46,9 +47,8 @@ public final class GroupLog extends StateLog<GroupsImage, Draft> {
     }
 
     @Override
-    protected GroupsImage replay(GroupsImage before, RecordCursor cursor) throws IOException {
-        GroupRecord record = GroupFormat.decode(cursor, shared.clock);
-        return record == null ? before : before.apply(record);
+    protected @Nullable GroupRecord decode(RecordCursor stored) throws IOException {
+        return GroupFormat.decode(stored, shared.clock);
     }
 
     @Override
@@ -84,15 +84,6 @@ public final class GroupLog extends StateLog<GroupsImage, Draft> {
                     Limits.MAX_BATCH_BYTES);
         }
         return batch;
-    }
-
-    @Override
-    protected GroupsImage apply(GroupsImage before, Draft draft) {
-        GroupsImage next = before;
-        for (GroupRecord record : draft.records()) {
-            next = next.apply(record);
-        }
-        return next;
     }
 
     @Override

@@ -19,7 +19,7 @@ import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 
 /** The changes to groups that share one write. */
-public final class Draft implements Changes {
+public final class Draft implements Changes<GroupRecord> {
     private static final int LARGE_BYTES = 1 << 20;
     private static final int HUGE_BYTES = 8 << 20;
     private static final int MANY_GROUPS = 16;
@@ -159,6 +159,7 @@ public final class Draft implements Changes {
         return unsettled;
     }
 
+    @Override
     public List<GroupRecord> records() {
         return List.copyOf(records.values());
     }

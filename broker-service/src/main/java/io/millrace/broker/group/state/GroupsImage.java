@@ -1,10 +1,12 @@
 package io.millrace.broker.group.state;
 
+import io.millrace.broker.coordination.State;
 import org.pcollections.PSortedMap;
 import org.pcollections.TreePMap;
 
 /** The groups of one coordinator. It changes only by applying records, and shares structure with the image before. */
-public record GroupsImage(PSortedMap<String, GroupImage> groups, long weight) {
+public record GroupsImage(PSortedMap<String, GroupImage> groups, long weight)
+        implements State<GroupsImage, GroupRecord> {
     public static final GroupsImage EMPTY = new GroupsImage(TreePMap.empty(), 0);
 
     /** Returns a blank one for a group that does not exist. */
@@ -21,6 +23,7 @@ public record GroupsImage(PSortedMap<String, GroupImage> groups, long weight) {
         return group;
     }
 
+    @Override
     public GroupsImage apply(GroupRecord record) {
         GroupImage before = group(record.group());
         GroupImage after = before.apply(record);

@@ -2,32 +2,21 @@ package io.millrace.tests;
 
 import static io.millrace.tests.Refusal.assertRefused;
 import static io.millrace.tests.SecureServer.SECURITY;
-import static io.millrace.v1.Action.ACTION_ADMINISTER;
 import static io.millrace.v1.Action.ACTION_CONSUME;
-import static io.millrace.v1.Action.ACTION_PRODUCE;
 import static io.millrace.v1.ErrorReason.ERROR_REASON_ACCESS_DENIED;
-import static io.millrace.v1.ErrorReason.ERROR_REASON_QUOTA_EXCEEDED;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.protobuf.ByteString;
 import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthCheckResponse;
 import io.grpc.health.v1.HealthGrpc;
 import io.millrace.batch.Compression;
 import io.millrace.batch.RecordBatch;
-import io.millrace.v1.AccessPolicySpec;
 import io.millrace.v1.AccessRule;
-import io.millrace.v1.Action;
 import io.millrace.v1.ApplyGroupRequest;
-import io.millrace.v1.ApplyTopicRequest;
 import io.millrace.v1.AssignedPartition;
 import io.millrace.v1.DeletePolicyRequest;
-import io.millrace.v1.DescribeIdentityRequest;
-import io.millrace.v1.DescribeIdentityResponse;
 import io.millrace.v1.ErrorReason;
-import io.millrace.v1.FetchResponse;
 import io.millrace.v1.FetchStreamRequest;
 import io.millrace.v1.Group;
 import io.millrace.v1.GroupSpec;
@@ -36,41 +25,19 @@ import io.millrace.v1.ListGroupsRequest;
 import io.millrace.v1.ListTopicsRequest;
 import io.millrace.v1.ListTransactionsRequest;
 import io.millrace.v1.ProduceRequest;
-import io.millrace.v1.ProduceResponse;
 import io.millrace.v1.ProduceStreamRequest;
 import io.millrace.v1.Quota;
-import io.millrace.v1.Record;
 import io.millrace.v1.Topic;
 import io.millrace.v1.Transaction;
 import io.millrace.v1.TransactionServiceGrpc;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
-import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** What identities, policies and quotas do to calls on generated stubs. */
-class AccessIT {
-    private static final AtomicInteger NAMES = new AtomicInteger();
-    private static final Record LARGE =
-            Record.newBuilder().setValue(ByteString.copyFrom(new byte[900_000])).build();
-
-    // The name of this test's account, policy, topic and group, and the start of any others.
-    private final String name = "access-" + NAMES.incrementAndGet() + "-";
-    private final String account = name + "a";
-    private final Stubs admin = new Stubs(SecureServer.administrator());
-    private final List<Stubs> opened = new ArrayList<>();
-
-    @AfterEach
-    void close() {
-        opened.forEach(Stubs::close);
-    }
-
+/** What identities and policies do to calls on generated stubs. */
+class AccessIT extends AccessFixture {
     @Test
     void aTokenThatProvesNothingIsRefusedWithItsReasonAndNeverLogged() {
         Supplier<TokenIssuer.Token> good = () -> SECURITY.tokens().serviceAccount("shop", account);
@@ -227,84 +194,6 @@ class AccessIT {
     }
 
     @Test
-    void aProducerAtItsQuotaWaitsWhileItsNeighbourDoesNot() throws Exception {
-        allowAll(Quota.newBuilder().setProduceBytesPerSecond(100));
-        Stubs slowed = as(account);
-        slowed.produce(Stubs.to(name).addRecords(LARGE));
-        ProduceRequest small = Stubs.to(name).addRecords(Records.record("late")).build();
-        Future<ProduceResponse> unary = slowed.futures().produce(small);
-        var stream = slowed.streams().produceStream();
-        stream.write(ProduceStreamRequest.newBuilder().setRequest(small).build());
-
-        Stubs neighbour = neighbour();
-        for (int i = 0; i < 20; i++) {
-            neighbour.produce(Stubs.to(name).addRecords(LARGE));
-        }
-        assertThat(slowed.fetch(Stubs.readOf(name, 0)).getRecordsList()).isNotEmpty();
-        assertThat(admin.appended(name)).isEqualTo(21);
-
-        allowAll(Quota.newBuilder());
-        assertThat(unary.get().getPositionsCount()).isOne();
-        assertThat(stream.read().hasResponse()).isTrue();
-        assertThat(SecureServer.process().metric("millrace_quota_wait_seconds_total{flow=\"produce\"}"))
-                .isGreaterThan(8_000);
-    }
-
-    @Test
-    void aConsumerAtItsQuotaWaitsWhileItsNeighbourDoesNot() throws Exception {
-        allowAll(Quota.newBuilder().setConsumeBytesPerSecond(100));
-        admin.produce(Stubs.to(name).addRecords(LARGE));
-        Stubs slowed = as(account);
-        assertThat(slowed.fetch(Stubs.readOf(name, 0)).getRecordsList()).hasSize(1);
-        Future<FetchResponse> unary =
-                slowed.futures().fetch(Stubs.readOf(name, 0).build());
-        try (StubMember member = StubMember.idle(slowed, StubMember.join(name, name))) {
-            Eventually.holds(
-                    () -> assertThat(member.assignment().getPartitionsList()).isNotEmpty());
-            Stubs neighbour = neighbour();
-            for (int i = 0; i < 20; i++) {
-                assertThat(neighbour.fetch(Stubs.readOf(name, 0)).getRecordsList())
-                        .hasSize(1);
-            }
-            assertThat(unary).isNotDone();
-            assertThat(member.deliveries()).isEmpty();
-
-            allowAll(Quota.newBuilder());
-            assertThat(unary.get().getRecordsList()).hasSize(1);
-            member.awaitRecords(1);
-        }
-    }
-
-    @Test
-    void connectionsStreamsPartitionsAndGroupsAreLimitedAndComeBack() throws Exception {
-        allowAll(Quota.newBuilder().setConnections(1).setPartitions(4).setGroups(1));
-        Stubs first = as(account);
-        first.create(name + "b", Stubs.spec().setPartitions(3));
-        assertExceeds("partitions", () -> first.create(name + "c", Stubs.spec()));
-        assertExceeds("partitions", () -> first.alter(name, Stubs.spec().setPartitions(2)));
-        first.groups().applyGroup(ApplyGroupRequest.newBuilder().setGroup(name).build());
-        assertExceeds(
-                "groups",
-                () -> first.groups()
-                        .applyGroup(ApplyGroupRequest.newBuilder()
-                                .setGroup(name + "b")
-                                .build()));
-
-        Stubs second = as(account);
-        assertExceeds("connections", () -> whoIs(second));
-        first.close();
-        Eventually.holds(() -> assertThatCode(() -> whoIs(second)).doesNotThrowAnyException());
-
-        var open = second.streams()
-                .fetchStream(FetchStreamRequest.newBuilder().setTopic(name).build());
-        open.read();
-        allowAll(Quota.newBuilder().setStreams(1));
-        assertExceeds("streams", () -> whoIs(second));
-        open.cancel("done", null);
-        Eventually.holds(() -> assertThatCode(() -> whoIs(second)).doesNotThrowAnyException());
-    }
-
-    @Test
     void onlyTheBrokersOwnServicesCanBeWatched() {
         var health = HealthGrpc.newBlockingStub(as(account).channel).withDeadlineAfter(Duration.ofMinutes(1));
         assertThat(health.watch(HealthCheckRequest.getDefaultInstance()).next().getStatus())
@@ -355,57 +244,5 @@ class AccessIT {
                 Records.batch(Compression.NONE, List.of(Records.record("a"))).build();
         batch.stampTransaction(transaction.getProducerId(), (short) transaction.getProducerEpoch(), sequence);
         return Stubs.to(name).setTransaction(transaction).addBatches(Records.packed(batch));
-    }
-
-    private static void assertExceeds(String quota, ThrowingCallable call) {
-        assertThat(assertRefused(ERROR_REASON_QUOTA_EXCEEDED, call).metadata()).containsEntry("quota", quota);
-    }
-
-    /** Makes the test's topic, and gives its account every right on the test's names. */
-    private void allowAll(Quota.Builder quota) {
-        admin.admin().applyTopic(ApplyTopicRequest.newBuilder().setName(name).build());
-        allow(policy().addRules(everything()).setQuota(quota));
-    }
-
-    private Stubs neighbour() {
-        SecureServer.apply(
-                name + "b",
-                AccessPolicySpec.newBuilder()
-                        .addIdentities("serviceaccount:shop/" + name + "b")
-                        .addRules(everything()));
-        return as(name + "b");
-    }
-
-    private AccessRule.Builder everything() {
-        return rule(ACTION_PRODUCE)
-                .addAllow(ACTION_CONSUME)
-                .addAllow(ACTION_ADMINISTER)
-                .addTopics(name + "*")
-                .addGroups(name + "*");
-    }
-
-    private void allow(AccessPolicySpec.Builder policy) {
-        SecureServer.apply(account, policy);
-    }
-
-    private AccessPolicySpec.Builder policy() {
-        return AccessPolicySpec.newBuilder().addIdentities("serviceaccount:shop/" + account);
-    }
-
-    private static AccessRule.Builder rule(Action action) {
-        return AccessRule.newBuilder().addAllow(action);
-    }
-
-    private static DescribeIdentityResponse whoIs(Stubs caller) {
-        return caller.access().describeIdentity(DescribeIdentityRequest.getDefaultInstance());
-    }
-
-    private Stubs as(String serviceAccount) {
-        return with(SECURITY.tokens().serviceAccount("shop", serviceAccount).signed());
-    }
-
-    private Stubs with(String token) {
-        opened.add(new Stubs(SECURITY.channel(SecureServer.process().address(), token)));
-        return opened.getLast();
     }
 }

@@ -242,14 +242,7 @@ class GroupOffsetsTest extends GroupScenario {
 
     @Timings
     void aGroupGoesBackToWhereARewrittenLogDiffers(long seed) {
-        start(seed, 1);
-        produce("t", 0, "kept");
-        elect(election -> election.setBrokerId(b.id));
-        untilLeaderIsNot(a);
-        produce("t", 0, "new 1", "new 2", "new 3");
-        CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder().setGroup("g");
-        commit.addOffsetsBuilder().setTopic("t").setOffset(3).setLeaderEpoch(0);
-        call(groups -> groups.commit(commit.build()));
+        startWithARewrittenLog(seed);
 
         SimulatedConsume member = idle(c, member("t"));
 

@@ -11,6 +11,7 @@ import io.millrace.broker.replication.WriteOutcome;
 import io.millrace.v1.Acks;
 import io.millrace.v1.ApplyGroupRequest;
 import io.millrace.v1.ApplyGroupResponse;
+import io.millrace.v1.CommitOffsetsRequest;
 import io.millrace.v1.CommittedOffset;
 import io.millrace.v1.Delivery;
 import io.millrace.v1.DescribeGroupRequest;
@@ -158,5 +159,17 @@ abstract class GroupScenario extends ClusterScenario {
     private RunningBroker anyBroker() {
         return world.anyOf(cluster.brokers.stream().filter(BrokerHost::isUp).toList())
                 .running();
+    }
+
+    /** The group has read to offset 3 in the first leader epoch, of which the log has only offset 0. */
+    void startWithARewrittenLog(long seed) {
+        start(seed, 1);
+        produce("t", 0, "kept");
+        elect(election -> election.setBrokerId(b.id));
+        untilLeaderIsNot(a);
+        produce("t", 0, "new 1", "new 2", "new 3");
+        CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder().setGroup("g");
+        commit.addOffsetsBuilder().setTopic("t").setOffset(3).setLeaderEpoch(0);
+        call(groups -> groups.commit(commit.build()));
     }
 }

@@ -45,7 +45,6 @@ public final class ServerMain {
                     .start(() -> startNode(options, host, volume));
             System.setProperty("quarkus.grpc.server.host", host.getHostAddress());
             System.setProperty("quarkus.grpc.server.port", Integer.toString(options.grpcPort));
-            System.setProperty("quarkus.grpc.server.instances", Integer.toString(Node.CLIENT_THREADS));
             if (!options.runsBroker()) {
                 // Quarkus cannot leave gRPC out once it is built in, but this way it opens no port for it.
                 System.setProperty("quarkus.grpc.server.use-separate-server", "false");

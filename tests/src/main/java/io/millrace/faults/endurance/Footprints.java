@@ -22,8 +22,9 @@ public final class Footprints {
      * A full collection must leave no dead objects in place, as it otherwise does to save copying.
      * A lost buffer can hide in a pool's chunk for long, so Netty also follows one buffer in 16 and logs if it is lost.
      */
-    public static final String JAVA_OPTIONS = "-Xms256m -Xmx256m -XX:+AlwaysPreTouch -XX:NativeMemoryTracking=summary"
-            + " -XX:MarkSweepDeadRatio=0 -Dio.netty.leakDetection.level=simple -Dio.netty.leakDetection.samplingInterval=16";
+    public static final String JAVA_OPTIONS =
+            ServerProcess.FOUR_CORES + " -Xms256m -Xmx256m -XX:+AlwaysPreTouch -XX:NativeMemoryTracking=summary"
+                    + " -XX:MarkSweepDeadRatio=0 -Dio.netty.leakDetection.level=simple -Dio.netty.leakDetection.samplingInterval=16";
 
     private static final String NETTY_LEAK = "LEAK: ";
 

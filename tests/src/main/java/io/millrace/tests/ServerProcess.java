@@ -34,7 +34,7 @@ public final class ServerProcess implements AutoCloseable {
     private final boolean ownsData;
     private final List<Object> launcher;
     private final List<Object> flags;
-    private final String javaOptions;
+    private String javaOptions;
     private final Map<String, String> environment = new ConcurrentHashMap<>();
     private final List<RunningCommand> runs = new CopyOnWriteArrayList<>();
     private volatile boolean closed;
@@ -157,6 +157,11 @@ public final class ServerProcess implements AutoCloseable {
     /** Sets environment variables for the processes that are started from now on. */
     public void setEnvironment(Map<String, String> variables) {
         environment.putAll(variables);
+    }
+
+    /** Adds an option for the JVMs that are started from now on. */
+    public void addJavaOption(String option) {
+        javaOptions += " " + option;
     }
 
     /** Returns the command that starts this server, for a test that expects it to refuse. */

@@ -102,6 +102,10 @@ public final class Faults implements Callable<Integer> {
             return 2;
         }
         var run = new Run("endurance --minutes " + minutes, flags, true, Footprints.JAVA_OPTIONS, ENDURANCE_PAUSE);
+        // Their growth is not judged, and compiling anew after each restart would take the cores from the others.
+        run.cluster.brokers().stream()
+                .skip(LASTING_BROKERS)
+                .forEach(broker -> broker.addJavaOption("-XX:TieredStopAtLevel=1"));
         var footprints = new Footprints(run.cluster.servers(), run.directory.resolve("samples"), run.journal::note);
         Iterator<List<Step>> schedule = Schedule.sparing(flags.seed, flags.brokers, LASTING_BROKERS)
                 .takeWhile(_ -> footprints.elapsed().toMinutes() < minutes)

@@ -83,7 +83,7 @@ public final class Controller {
         Clock clock = environment.clock();
         storeEpoch = stored.controllerEpoch();
         sessions = new Sessions(this::epoch, stored.commits());
-        witnesses = new Witnesses(clock);
+        witnesses = new Witnesses(environment.loop(), clock);
         fencing = new Fencing(clock, environment.settings().rebuildAfterMs(), image);
         registrations = new Registrations(clock, environment.random(), fencing);
         proposals = new ReplicaProposals(recovery, fencing, clock);
@@ -255,14 +255,9 @@ public final class Controller {
 
     private void recover(
             RecoverClusterRequest request, Consumer<ChangeResponse> done, Consumer<MillraceException> refused) {
-        if (witnesses.isCollecting()) {
-            refused.accept(MetadataRecovery.cannot(
-                    "a broker is still sending its copy of the metadata; retry in a few seconds"));
-            return;
-        }
         MetadataRecovery plan;
         try {
-            plan = MetadataRecovery.plan(commits.image(), witnesses.testimony(), request);
+            plan = MetadataRecovery.plan(commits.image(), witnesses.testimony(), witnesses.unheard(), request);
         } catch (MillraceException e) {
             refused.accept(e);
             return;

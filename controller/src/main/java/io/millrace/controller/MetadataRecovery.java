@@ -3,6 +3,7 @@ package io.millrace.controller;
 import io.millrace.api.Features;
 import io.millrace.api.MillraceException;
 import io.millrace.controller.Witnesses.Testimony;
+import io.millrace.controller.Witnesses.Unheard;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.internal.v1.Commit;
 import io.millrace.internal.v1.MetadataRecord;
@@ -43,8 +44,10 @@ record MetadataRecovery(
      * @param stored what the store holds now
      * @throws MillraceException if the witnesses are not enough to go by
      */
-    static MetadataRecovery plan(ClusterImage stored, List<Testimony> all, RecoverClusterRequest request) {
+    static MetadataRecovery plan(
+            ClusterImage stored, List<Testimony> all, List<Unheard> unheard, RecoverClusterRequest request) {
         List<Integer> without = request.getWithoutBrokersList();
+        requireCopies(unheard, without);
         List<Testimony> testimony = ofOneCluster(stored, all);
         ClusterImage newestCopy = newestCopy(testimony, request);
         ClusterImage source =
@@ -56,7 +59,7 @@ record MetadataRecovery(
             throw cannot("the cluster is at feature level " + source.featureLevel()
                     + "; run a controller of a release that supports it");
         }
-        requireBrokers(source, testimony, without);
+        requireBrokers(source, testimony, unheard, without);
         Set<Integer> misled = testimony.stream()
                 .filter(witness -> !witness.ledTo(source)
                         || source.estrangedAt(witness.broker(), witness.version())
@@ -67,6 +70,18 @@ record MetadataRecovery(
                 .mapToLong(Testimony::version)
                 .reduce(Math.max(stored.version(), source.version()), Math::max);
         return new MetadataRecovery(source, testimony, new TreeSet<>(without), misled, newest + VERSION_LEAP);
+    }
+
+    /** The older copies need not know of such a broker's replicas, and it would delete those that they lack. */
+    private static void requireCopies(List<Unheard> unheard, List<Integer> without) {
+        Set<Integer> awaited = unheard.stream()
+                .filter(witness -> !(witness.isOverdue() && without.contains(witness.broker())))
+                .map(Unheard::broker)
+                .collect(Collectors.toCollection(TreeSet::new));
+        if (!awaited.isEmpty()) {
+            throw cannot("brokers that may have newer metadata have yet to send it (" + list(awaited)
+                    + "); retry in a few seconds. If one never does, give up its data with --without");
+        }
     }
 
     /** Neither versions nor the store can tell which of two forks is the cluster's true past, so a person must. */
@@ -122,10 +137,13 @@ record MetadataRecovery(
                 .toList();
     }
 
-    private static void requireBrokers(ClusterImage source, List<Testimony> testimony, List<Integer> without) {
+    private static void requireBrokers(
+            ClusterImage source, List<Testimony> testimony, List<Unheard> unheard, List<Integer> without) {
         List<Integer> present = testimony.stream().map(Testimony::broker).toList();
         for (int id : without) {
-            if (present.contains(id) || !source.brokers().containsKey(id)) {
+            boolean isKnown =
+                    source.brokers().containsKey(id) || unheard.stream().anyMatch(witness -> witness.broker() == id);
+            if (present.contains(id) || !isKnown) {
                 throw MillraceException.invalidField(
                         "without_brokers",
                         "names broker " + id + ", which " + (present.contains(id) ? "is running" : "is not known"));

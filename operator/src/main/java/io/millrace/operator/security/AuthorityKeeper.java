@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class AuthorityKeeper {
     static final String REQUEST = "millrace.io/rotate-after";
+    static final String REPLACEMENT = "millrace.io/replace-authority";
 
     private static final Logger LOG = System.getLogger(AuthorityKeeper.class.getName());
 
@@ -63,11 +64,8 @@ final class AuthorityKeeper {
         Optional<Secret> peer = objects.secret(objects.peerName());
         Optional<Secret> server = keepsServers ? objects.secret(objects.serverName()) : Optional.empty();
         Optional<Secret> stored = objects.secret(objects.authorityName());
-        if (stored.isPresent() && peer.isPresent()) {
-            refuseBackup(stored.get(), peer.get(), now);
-        }
         try {
-            Keyring ring = stored.isPresent() ? advance(stored.get(), now) : provide(peer, now);
+            Keyring ring = stored.isPresent() ? keep(stored.get(), peer, now) : provide(peer, now);
             var _ = objects.swap(objects.peerName(), peer, SecretEntries.mounted(ring.peer(), ring));
             lastCopied = ring;
             if (keepsServers) {
@@ -78,6 +76,26 @@ final class AuthorityKeeper {
                 throw e;
             }
         }
+    }
+
+    private Keyring keep(Secret stored, Optional<Secret> peer, Instant now) {
+        if (asksForReplacement(stored)) {
+            // One write takes the request away and stores the answer, so it is carried out exactly once.
+            stored.getMetadata().getAnnotations().remove(REPLACEMENT);
+            Keyring ring = issuer.found(now);
+            replace(Optional.of(stored), ring, "as was asked");
+            return ring;
+        }
+        peer.ifPresent(copy -> refuseBackup(stored, copy, now));
+        return advance(stored, now);
+    }
+
+    private boolean asksForReplacement(Secret stored) {
+        String value = stored.getMetadata().getAnnotations().get(REPLACEMENT);
+        if (value != null && !value.equals("true")) {
+            events.warning(stored, "InvalidRequest", REPLACEMENT + ": the only value is \"true\"");
+        }
+        return "true".equals(value);
     }
 
     /** A new authority cuts off every client, so one whose certificates still work is never replaced unasked. */
@@ -94,19 +112,24 @@ final class AuthorityKeeper {
         }
         if (inUse.isPresent()) {
             String message = "Secret " + objects.authorityName() + " is missing, so nothing is renewed, and the"
-                    + " certificates expire at " + inUse.get().getNotAfter().toInstant() + ". Restore it, or "
+                    + " certificates expire at " + inUse.get().getNotAfter().toInstant()
+                    + ". Restore it, or create it empty and "
                     + howToStartAfresh();
             events.warning(peer.orElseThrow(), "AuthorityMissing", message);
             throw new IllegalStateException(message);
         }
         Keyring ring = issuer.found(now);
-        found(Optional.empty(), ring, peer.isPresent() || lastCopied != null);
+        if (peer.isPresent() || lastCopied != null) {
+            replace(Optional.empty(), ring, "since it was missing");
+        } else {
+            var _ = objects.swap(objects.authorityName(), Optional.empty(), SecretEntries.of(ring));
+            LOG.log(Logger.Level.INFO, "Created the certificate authority");
+        }
         return ring;
     }
 
     private String howToStartAfresh() {
-        return "delete the Secrets " + objects.authorityName() + " and " + objects.peerName()
-                + " together to get a new authority, which clients must then be given";
+        return "annotate it with " + REPLACEMENT + "=true to get a new authority, which clients must then be given";
     }
 
     /** Empty for a damaged copy, which is simply written again. */
@@ -141,7 +164,7 @@ final class AuthorityKeeper {
         switch (step) {
             case RotationPlanner.Rest() -> {}
             case RotationPlanner.Wait(String why) -> reportWait(stored, why, now);
-            case RotationPlanner.Found() -> found(Optional.of(stored), next, true);
+            case RotationPlanner.Found() -> replace(Optional.of(stored), next, "since it had expired");
             case RotationPlanner.Renew() -> store(stored, next, "CertificatesRenewed", "The certificates are renewed");
             case RotationPlanner.Announce(Instant noticeEnds, boolean isRequested) -> {
                 if (isRequested) {
@@ -163,16 +186,12 @@ final class AuthorityKeeper {
         return next;
     }
 
-    private void found(Optional<Secret> stored, Keyring ring, boolean replacesOne) {
+    private void replace(Optional<Secret> stored, Keyring ring, String why) {
         Secret written = objects.swap(objects.authorityName(), stored, SecretEntries.of(ring));
-        if (replacesOne) {
-            String message = "The certificate authority was missing or had expired, and is replaced without notice."
-                    + " New connections fail until members and clients have the new one";
-            LOG.log(Logger.Level.WARNING, message);
-            events.warning(written, "AuthorityReplaced", message);
-        } else {
-            LOG.log(Logger.Level.INFO, "Created the certificate authority");
-        }
+        String message = "The certificate authority is replaced without notice, " + why
+                + ". New connections fail until members and clients have the new one";
+        LOG.log(Logger.Level.WARNING, message);
+        events.warning(written, "AuthorityReplaced", message);
     }
 
     private void store(Secret stored, Keyring next, String reason, String message) {

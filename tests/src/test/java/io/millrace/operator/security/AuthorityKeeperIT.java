@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.millrace.kubernetes.ControlPlane;
 import io.millrace.operator.Events;
 import io.millrace.operator.OperatorSettings;
@@ -22,7 +23,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** What becomes of an authority whose Secret is deleted, on the real API server. */
+/** What becomes of an authority whose Secret is deleted, or that is to be replaced, on the real API server. */
 class AuthorityKeeperIT {
     private static final SecuritySettings SECURITY = new SecuritySettings(
             "", "", List.of("a"), "millrace", Duration.ofDays(300), Duration.ofDays(30), Duration.ofDays(10));
@@ -79,7 +80,7 @@ class AuthorityKeeperIT {
     }
 
     @Test
-    void deletingTheMembersSecretTooAsksForANewOneAndTheOldNeverComesBack() {
+    void losingTheMembersSecretTooMakesANewOneAndTheOldNeverComesBack() {
         AuthorityKeeper next = newOperator();
         delete(objects.peerName());
         next.tend(now);
@@ -92,6 +93,44 @@ class AuthorityKeeperIT {
         keeper.tend(now);
         assertThat(data(objects.serverName()).get("ca.crt")).isNotEqualTo(server.get("ca.crt"));
         awaitEvent("AuthorityReplaced");
+    }
+
+    @Test
+    void anAnnotationReplacesItOnceWhicheverOperatorSeesIt() {
+        keeper.tend(now);
+        askForReplacement("yes");
+        keeper.tend(now);
+        assertThat(data(objects.authorityName())).isEqualTo(authority);
+        awaitEvent("InvalidRequest");
+
+        askForReplacement("true");
+        newOperator().tend(now);
+        Map<String, String> replaced = data(objects.authorityName());
+        assertThat(replaced.get("signer.key")).isNotEqualTo(authority.get("signer.key"));
+        keeper.tend(now);
+
+        assertThat(data(objects.authorityName())).isEqualTo(replaced);
+        assertThat(data(objects.peerName())).containsEntry("ca.crt", replaced.get("signer.crt"));
+        assertThat(data(objects.serverName())).containsEntry("ca.crt", replaced.get("signer.crt"));
+        awaitEvent("AuthorityReplaced");
+    }
+
+    @Test
+    void oneThatIsLostForGoodIsReplacedThroughAnEmptySecret() {
+        AuthorityKeeper next = newOperator();
+        var _ = objects.swap(objects.authorityName(), Optional.empty(), Map.of());
+        assertThatThrownBy(() -> next.tend(now)).hasMessageContaining("millrace.io/replace-authority=true");
+        assertThat(data(objects.serverName())).isEqualTo(server);
+
+        askForReplacement("true");
+        next.tend(now);
+        assertThat(data(objects.serverName()).get("ca.crt")).isNotEqualTo(server.get("ca.crt"));
+    }
+
+    private void askForReplacement(String value) {
+        Secret secret = objects.secret(objects.authorityName()).orElseThrow();
+        secret.getMetadata().getAnnotations().put("millrace.io/replace-authority", value);
+        plane.client().resource(secret).update();
     }
 
     private AuthorityKeeper newOperator() {

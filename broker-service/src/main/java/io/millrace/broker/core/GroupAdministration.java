@@ -156,10 +156,10 @@ public final class GroupAdministration {
                 GroupApplication.newBuilder().setSpec(request.getSpec()).setDryRun(request.getDryRun()));
     }
 
+    /** A claim without a spec keeps the settings in force, but for the dead-letter topic. */
     public CompletableFuture<ClaimGroupResponse> claim(ClaimGroupRequest request) {
-        return apply(
-                        request.getGroup(),
-                        GroupApplication.newBuilder().setSpec(request.getSpec()).setOwner(request.getOwner()))
+        GroupApplication.Builder application = GroupApplication.newBuilder().setOwner(request.getOwner());
+        return apply(request.getGroup(), request.hasSpec() ? application.setSpec(request.getSpec()) : application)
                 .thenApply(applied ->
                         ClaimGroupResponse.newBuilder().setApplied(applied).build());
     }

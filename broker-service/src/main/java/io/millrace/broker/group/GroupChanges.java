@@ -18,6 +18,7 @@ import io.millrace.internal.v1.StoredOffset;
 import io.millrace.v1.CommitOffsetsRequest;
 import io.millrace.v1.CommittedOffset;
 import io.millrace.v1.ErrorReason;
+import io.millrace.v1.GroupSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;
@@ -125,9 +126,12 @@ final class GroupChanges {
     /** Returns the settings that are, or would be, in force. */
     static GroupSettings apply(Draft draft, String name, GroupApplication application) {
         GroupImage group = draft.group(name);
-        GroupSettings.Builder settings = GroupSettings.newBuilder()
-                .setSpec(application.getSpec().toBuilder().clearReset())
-                .setApplied(true);
+        // The operator sends none to take a dead-letter topic away, since no listing shows it the other settings.
+        GroupSpec.Builder spec = application.hasSpec()
+                ? application.getSpec().toBuilder().clearReset()
+                : group.spec().toBuilder().clearDeadLetterTopic();
+        GroupSettings.Builder settings =
+                GroupSettings.newBuilder().setSpec(spec).setApplied(true);
         if (application.hasOwner()) {
             settings.setOwner(application.getOwner());
         } else {

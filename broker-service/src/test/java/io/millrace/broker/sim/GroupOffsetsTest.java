@@ -321,6 +321,23 @@ class GroupOffsetsTest extends GroupScenario {
     }
 
     @Timings
+    void aClaimWithoutASpecTakesOnlyTheDeadLetterTopicAway(long seed) {
+        start(seed, 1);
+        ClaimGroupRequest.Builder claim = ClaimGroupRequest.newBuilder().setGroup("g");
+        claim.getOwnerBuilder().setNamespace("shop").setName("billing").setUid("uid");
+        GroupSpec rest = GroupSpec.newBuilder().addTopics("t").setPaused(true).build();
+        call(groups -> groups.claim(
+                claim.setSpec(rest.toBuilder().setDeadLetterTopic("lost")).build()));
+
+        call(groups -> groups.claim(claim.clearSpec().build()));
+        assertThat(describe().getGroup().getSpec()).isEqualTo(rest);
+
+        call(groups ->
+                groups.claim(claim.setSpec(GroupSpec.getDefaultInstance()).build()));
+        assertThat(describe().getGroup().getSpec()).isEqualTo(GroupSpec.getDefaultInstance());
+    }
+
+    @Timings
     void aDeposedCoordinatorGivesNoOldOffsets(long seed) {
         start(seed, 1);
         produce("t", 0, "one");

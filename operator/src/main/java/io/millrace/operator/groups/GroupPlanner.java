@@ -118,22 +118,11 @@ record GroupPlanner(Installation installation) {
         if (!writesBeyond || !installation.recognises(resource) || now.refusal().isPresent()) {
             return Optional.empty();
         }
-        GroupSpec spec;
-        try {
-            spec = GroupSpecReader.read(resource.settings());
-        } catch (MillraceException _) {
-            spec = GroupSpec.getDefaultInstance();
-        }
+        // No spec is sent, so the coordinator keeps the other settings. The refused one may even have been trimmed.
         return Optional.of(new Claim(ClaimGroupRequest.newBuilder()
                 .setGroup(resource.claimedName())
                 // Of no generation, so that this is done once, and the spec is claimed again when it is allowed.
                 .setOwner(owner(resource).toBuilder().clearGeneration())
-                .setSpec(spec.toBuilder()
-                        .clearDeadLetterTopic()
-                        .clearReset()
-                        .clearTopics()
-                        .addAllTopics(
-                                spec.getTopicsList().stream().filter(isOwn).toList()))
                 .build()));
     }
 

@@ -4,6 +4,7 @@ import static io.millrace.operator.resources.Resources.group;
 import static io.millrace.operator.resources.Resources.in;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import io.millrace.api.GroupSpecs;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Clock;
@@ -16,6 +17,7 @@ import io.millrace.internal.v1.ListedGroup;
 import io.millrace.operator.Tenants;
 import io.millrace.operator.groups.GroupPlanner.Situation;
 import io.millrace.operator.resources.Installation;
+import io.millrace.operator.resources.Trimming;
 import io.millrace.operator.resources.Verdict;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.Group;
@@ -29,6 +31,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The steps and statuses for views that a real cluster shows only for a moment. */
 class GroupPlannerTest {
@@ -74,10 +78,13 @@ class GroupPlannerTest {
         }
     }
 
-    @Test
-    void aGroupStopsWritingDeadLettersToATopicThatItsTenantHasLost() {
-        GroupResource resource = in(
-                "shop", group("a", 0, "{cluster: own/millrace, groupId: shop.g, paused: true, deadLetterTopic: lost}"));
+    @ParameterizedTest(name = "{0} topics")
+    @ValueSource(ints = {1, 3_000})
+    void aGroupStopsWritingDeadLettersToATopicThatItsTenantHasLost(int topics) {
+        String spec = "{cluster: own/millrace, groupId: shop.g, paused: true, deadLetterTopic: lost, topics: %s}"
+                .formatted(Collections.nCopies(topics, "shop.a"));
+        GroupResource resource = Trimming.serialization(installation.tenants())
+                .unmarshal(new KubernetesSerialization().asJson(in("shop", group("a", 0, spec))), GroupResource.class);
         ListedGroup.Builder held = listed("a", 1, 0).toBuilder();
         held.getGroupBuilder().setName("shop.g").setDeadLetterTopic("lost");
         Supplier<GroupPlanner.Step> step = () -> {
@@ -87,8 +94,7 @@ class GroupPlannerTest {
         };
 
         ClaimGroupRequest claim = ((GroupPlanner.Claim) step.get()).request();
-        assertThat(claim.getSpec())
-                .isEqualTo(GroupSpec.newBuilder().setPaused(true).build());
+        assertThat(claim.hasSpec()).as("nothing of a refused spec takes effect").isFalse();
         assertThat(claim.getOwner().getGeneration()).isZero();
 
         held.setOwner(claim.getOwner());

@@ -15,12 +15,18 @@ final class Capacity {
 
     private Capacity() {}
 
-    /** Checks a topic that is new, undeleted or growing. Millrace's own topics neither count nor are refused. */
+    /** Checks a topic that is new, undeleted, growing or adopted. Millrace's own topics neither count nor are refused. */
     static void requireRoomFor(ClusterImage image, TopicImage topic, PartitionShares shares) {
         TopicImage before = image.findLive(topic.name());
         int added = topic.spec().getPartitions()
                 - (before == null ? 0 : before.partitions().size());
-        if (added <= 0 || InternalTopics.NAMES.contains(topic.name())) {
+        if (InternalTopics.NAMES.contains(topic.name())) {
+            return;
+        }
+        if (added <= 0) {
+            if (before != null && !namespaceOf(before).equals(namespaceOf(topic))) {
+                shares.requireRoomFor(image, topic, 0);
+            }
             return;
         }
         List<TopicImage> internal = InternalTopics.NAMES.stream()
@@ -49,6 +55,10 @@ final class Capacity {
                     "broker_partitions",
                     MAX_BROKER_REPLICAS);
         }
+    }
+
+    private static String namespaceOf(TopicImage topic) {
+        return topic.record().getOwner().getNamespace();
     }
 
     private static MillraceException tooMany(String message, String scope, int limit) {

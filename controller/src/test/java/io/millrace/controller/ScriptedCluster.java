@@ -47,6 +47,7 @@ final class ScriptedCluster {
     final List<Runnable> probes = new ArrayList<>();
     final List<Commit> commits = new ArrayList<>();
     final List<IOException> storeFailures = new ArrayList<>();
+    PartitionShares shares = PartitionShares.NONE;
     Controller controller;
     ClusterImage image = ClusterImage.EMPTY;
 
@@ -173,7 +174,10 @@ final class ScriptedCluster {
                             random,
                             storeFailures::add,
                             (_, refused) -> probes.add(refused),
-                            new Controller.Settings(REBUILD_MS)),
+                            new Controller.Settings(
+                                    REBUILD_MS,
+                                    TopicSpec.getDefaultInstance(),
+                                    (before, topic, added) -> shares.requireRoomFor(before, topic, added))),
                     watched);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -3,10 +3,12 @@ package io.millrace.controller;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.millrace.api.MillraceException;
 import io.millrace.internal.v1.ChangeResponse;
 import io.millrace.internal.v1.ClaimTopic;
 import io.millrace.internal.v1.Ownership;
 import io.millrace.internal.v1.TopicOwner;
+import io.millrace.v1.ErrorReason;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
@@ -39,6 +41,22 @@ class TopicClaimsTest {
                 .hasMessageContaining("may only grow");
         assertThat(release("a", true).hasTopicChange()).isFalse();
         assertThat(cluster.topic().hasResource()).isFalse();
+    }
+
+    @Test
+    void onlyAClaimFromAnotherNamespaceNeedsRoomInAShareThoughItAddsNothing() {
+        claim("a", _ -> {});
+        cluster.shares = (_, _, added) -> {
+            throw new MillraceException(ErrorReason.ERROR_REASON_TOO_MANY_PARTITIONS, "no room for " + added);
+        };
+
+        claim("b", claim -> claim.setPreviousOwnerUid("a"));
+        assertThatThrownBy(() -> claim(
+                        "c",
+                        claim ->
+                                claim.setPreviousOwnerUid("b").getOwnerBuilder().setNamespace("bank")))
+                .hasMessageContaining("no room for 0");
+        assertThat(cluster.topic().resource()).isEqualTo("shop/b");
     }
 
     @Test

@@ -110,6 +110,14 @@ public final class Tenants {
                 + "; the chart's security.tenants can give it others";
     }
 
+    /** Returns a tenant's prefixes without those that another of them covers, so no name has two. */
+    public List<String> disjointPrefixes(String namespace) {
+        List<String> all = prefixes(namespace).stream().distinct().toList();
+        return all.stream()
+                .filter(prefix -> all.stream().filter(prefix::startsWith).count() == 1)
+                .toList();
+    }
+
     private List<String> prefixes(String namespace) {
         String byDefault = namespace + ".";
         // Whoever can create a namespace chooses its name, and must not gain another tenant's names by that.

@@ -104,6 +104,13 @@ public record ClusterImage(
         return liveIds.values().stream().map(this::topic).toList();
     }
 
+    /** By name, and without a look at any other. */
+    public Stream<TopicImage> liveTopicsStartingWith(String prefix) {
+        return liveIds.tailMap(prefix).entrySet().stream()
+                .takeWhile(entry -> entry.getKey().startsWith(prefix))
+                .map(entry -> topic(entry.getValue()));
+    }
+
     /** For passes that need no order, and so no look-up for each topic. */
     public List<TopicImage> liveTopicsById() {
         return topics.values().stream().filter(TopicImage::isLive).toList();

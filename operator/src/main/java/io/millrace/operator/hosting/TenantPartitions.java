@@ -9,7 +9,7 @@ import io.millrace.internal.v1.TopicOwner;
 import io.millrace.operator.Tenants;
 import io.millrace.v1.ErrorReason;
 import java.util.Optional;
-import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Holds each tenant to its number of partitions, whether a resource or a client asks. Every topic with one of its names
@@ -19,8 +19,13 @@ record TenantPartitions(Tenants tenants) implements PartitionShares {
     @Override
     public void requireRoomFor(ClusterImage image, TopicImage topic, int added) {
         payer(image, topic).ifPresent(namespace -> {
-            long total = count(image, namespace) + added;
+            long gained = (long) added + adopted(image, topic, namespace);
             int limit = tenants.partitions(namespace);
+            // Nothing need be counted while the whole cluster is within the limit.
+            if (gained == 0 || image.load().partitions() + gained <= limit) {
+                return;
+            }
+            long total = count(image, namespace) + gained;
             if (total > limit) {
                 throw new MillraceException(
                                 ErrorReason.ERROR_REASON_TOO_MANY_PARTITIONS,
@@ -43,14 +48,22 @@ record TenantPartitions(Tenants tenants) implements PartitionShares {
                 .filter(namespace -> !image.policiesOf(namespace).isEmpty());
     }
 
+    /** A topic with one of a tenant's prefixes counts already, whoever owns it. */
+    private int adopted(ClusterImage image, TopicImage topic, String namespace) {
+        TopicImage before = image.findLive(topic.name());
+        return before != null && tenants.mayClaimAny(namespace) && !isOwnedBy(namespace, before)
+                ? before.partitions().size()
+                : 0;
+    }
+
+    private static boolean isOwnedBy(String namespace, TopicImage topic) {
+        return topic.record().getOwner().getNamespace().equals(namespace);
+    }
+
     private long count(ClusterImage image, String namespace) {
-        Predicate<String> isItsName = tenants.namesOf(namespace);
-        boolean byOwner = tenants.mayClaimAny(namespace);
-        return image.liveTopicsById().stream()
-                .filter(topic -> byOwner
-                        ? topic.record().getOwner().getNamespace().equals(namespace)
-                        : isItsName.test(topic.name()))
-                .mapToLong(topic -> topic.partitions().size())
-                .sum();
+        Stream<TopicImage> topics = tenants.mayClaimAny(namespace)
+                ? image.liveTopicsById().stream().filter(topic -> isOwnedBy(namespace, topic))
+                : tenants.disjointPrefixes(namespace).stream().flatMap(image::liveTopicsStartingWith);
+        return topics.mapToLong(topic -> topic.partitions().size()).sum();
     }
 }

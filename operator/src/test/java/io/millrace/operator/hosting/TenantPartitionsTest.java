@@ -1,5 +1,6 @@
 package io.millrace.operator.hosting;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.millrace.controller.image.ClusterImage;
@@ -12,15 +13,20 @@ import io.millrace.internal.v1.TopicRecord;
 import io.millrace.internal.v1.TopicState;
 import io.millrace.operator.Tenants;
 import io.millrace.v1.AccessPolicy;
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.pcollections.PSortedMap;
 
 class TenantPartitionsTest {
     private static final TopicOwner CLIENT = TopicOwner.getDefaultInstance();
 
     private final TenantPartitions shares = new TenantPartitions(Tenants.parse(
-            "own", "{\"legacy\": {\"prefixes\": [\"a-\", \"b-\"]}, \"any\": {\"prefixes\": [\"*\"]}}", 10));
+            "own",
+            "{\"legacy\": {\"prefixes\": [\"a-\", \"b-\", \"b-1\", \"a-\"]}, \"any\": {\"prefixes\": [\"*\"]}}",
+            10));
     private ClusterImage image = ClusterImage.EMPTY;
 
     @Test
@@ -55,6 +61,69 @@ class TenantPartitionsTest {
         create(resourceIn("any"), "y", 10);
 
         assertThatThrownBy(() -> create(resourceIn("any"), "z", 1)).hasMessageContaining("would have 11");
+    }
+
+    @Test
+    void aTenantThatMayClaimAnyNamePaysForWhatItAdopts() {
+        create(resourceIn("any"), "mine", 6);
+        create(CLIENT, "small", 4);
+        create(resourceIn("own"), "large", 5);
+
+        adopt("any", "small", 0);
+        assertThatThrownBy(() -> adopt("any", "small", 1)).hasMessageContaining("would have 11");
+        assertThatThrownBy(() -> adopt("any", "large", 0)).hasMessageContaining("would have 11");
+        adopt("any", "mine", 4);
+    }
+
+    @Test
+    void aTenantThatIsPastItsLimitMayAdoptWhatCountsAlready() {
+        create(resourceIn("own"), "shop.a", 20);
+
+        adopt("shop", "shop.a", 0);
+        assertThatThrownBy(() -> adopt("shop", "shop.a", 1)).hasMessageContaining("would have 21");
+    }
+
+    @Test
+    void countingReadsNoTopicOfAnother() {
+        List.of("a", "shop", "shop.a", "shop.b", "shopping.a", "z").forEach(name -> create(CLIENT, name, 5));
+        List<String> reads = new ArrayList<>();
+        watchTopics(reads);
+
+        assertThatThrownBy(() -> create(resourceIn("shop"), "shop.c", 1)).hasMessageContaining("would have 11");
+        assertThat(reads).containsExactly("get[shop.a]", "get[shop.b]");
+    }
+
+    @SuppressWarnings("unchecked")
+    private void watchTopics(List<String> reads) {
+        PSortedMap<String, TopicImage> topics = image.topics();
+        var watched = (PSortedMap<String, TopicImage>) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {PSortedMap.class}, (_, method, arguments) -> {
+                    reads.add(method.getName() + Arrays.toString(arguments));
+                    return method.invoke(topics, arguments);
+                });
+        image = new ClusterImage(
+                image.version(),
+                image.clusterId(),
+                image.featureLevel(),
+                image.terms(),
+                image.nextProducerId(),
+                image.brokers(),
+                watched,
+                image.liveIds(),
+                image.deletedIds(),
+                image.policies(),
+                image.load());
+    }
+
+    /** Only asks. */
+    private void adopt(String namespace, String name, int added) {
+        TopicImage topic = image.requireLive(name, "");
+        shares.requireRoomFor(
+                image,
+                topic.with(topic.record().toBuilder()
+                        .setOwner(resourceIn(namespace))
+                        .build()),
+                added);
     }
 
     private void grantIn(String namespace) {

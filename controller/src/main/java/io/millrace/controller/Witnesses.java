@@ -70,7 +70,7 @@ final class Witnesses {
      */
     record Unheard(int broker, boolean isOverdue) {}
 
-    /** A broker whose stream ended before its metadata was known. It is likely to be back in a moment. */
+    /** A broker whose stream has ended. It is likely to be back in a moment. */
     private record Departure(Registration registration, long atMs) {}
 
     Witnesses(Loop loop, Clock clock) {
@@ -125,11 +125,8 @@ final class Witnesses {
             return;
         }
         asked.remove(link);
-        if (copyFor(registration).isEmpty()) {
-            departures.put(volumeOf(registration), new Departure(registration, clock.steadyMs()));
-        } else {
-            firstAskedAtMs.remove(volumeOf(registration));
-        }
+        // Even one whose metadata is known now, since the copy that covers it may go with this or another broker.
+        departures.put(volumeOf(registration), new Departure(registration, clock.steadyMs()));
         dropCopiesOfNobody();
     }
 

@@ -52,9 +52,11 @@ class WitnessesTest {
         answer(4);
 
         emptied.broker(4).breakStream();
-        assertThatThrownBy(this::dryRun).hasMessageContaining("yet to send it (0, 2)");
+        assertThatThrownBy(this::dryRun).hasMessageContaining("yet to send it (0, 2, 4)");
         emptied.run(500);
         answer(2);
+        assertThatThrownBy(this::dryRun).hasMessageContaining("yet to send it (4)");
+        emptied.run(Witnesses.PATIENCE_MS);
 
         assertThat(asked()).containsExactly(2, 4);
         assertThat(dryRun().getTopics()).isEqualTo(3);

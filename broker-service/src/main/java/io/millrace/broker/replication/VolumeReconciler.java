@@ -102,7 +102,7 @@ final class VolumeReconciler {
                 topics.put(topic.id(), known);
             } else if (topic.state() != TopicState.TOPIC_STATE_PURGED) {
                 // Also in the trash, where a topic can land before this broker ever saw it live.
-                IOException problem = arrange(topic, !before.isServing());
+                IOException problem = arrange(image, topic, !before.isServing());
                 allArranged &= problem == null;
                 if (topic.isOpen()) {
                     openings.add(open(image, topic, known, problem));
@@ -178,14 +178,14 @@ final class VolumeReconciler {
     }
 
     /** Removes the directories of replicas that have moved away, creates those of new ones, and returns what prevented it. */
-    private @Nullable IOException arrange(TopicImage topic, boolean afterStart) {
+    private @Nullable IOException arrange(ClusterImage image, TopicImage topic, boolean afterStart) {
         TopicImage stored = volume.storedImage().topics().get(topic.id());
         List<Integer> missing = new ArrayList<>();
         try {
             IntPredicate isLeftOver = afterStart ? volume.partitionsWithFiles(topic.id()) : _ -> false;
             for (PartitionRecord partition : topic.partitions()) {
                 if (!holds(partition) && (isLeftOver.test(partition.getPartition()) || held(stored, partition))) {
-                    volume.removePartition(topic.id(), partition.getPartition());
+                    remove(image, partition);
                 } else if (holds(partition) && mayCreate(partition)) {
                     missing.add(partition.getPartition());
                 }
@@ -198,6 +198,14 @@ final class VolumeReconciler {
             warn("Cannot arrange the directories of topic " + topic.name() + " yet: " + e);
             return e;
         }
+    }
+
+    /** A recovery may have gone by a copy that is older than this broker's, and that never gave it the replica. */
+    private void remove(ClusterImage image, PartitionRecord partition) throws IOException {
+        if (image.epochOffset() > volume.storedImage().epochOffset()) {
+            volume.setAside(partition.getTopicId(), partition.getPartition(), image.version());
+        }
+        volume.removePartition(partition.getTopicId(), partition.getPartition());
     }
 
     private Opening open(

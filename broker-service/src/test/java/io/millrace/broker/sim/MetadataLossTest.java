@@ -256,6 +256,31 @@ class MetadataLossTest extends ClusterScenario {
         assertHealsTo("one", "two");
     }
 
+    @Timings
+    void aBrokerThatTheRecoveryDidNotWaitForKeepsAReplicaThatOnlyItsOwnMetadataGaveIt(long seed) throws IOException {
+        start(seed, TopicSpec.newBuilder().setReplicas(1));
+        world.advance(3_000);
+        c.kill();
+        until("c to be fenced", () -> cluster.image().broker(c.id).getFenced());
+        cluster.await(cluster.request(change -> change.getDrainBrokerBuilder().setBrokerId(a.id)));
+        until("a move", () -> partition.record().getReplicasList().equals(List.of(b.id)));
+        write("one");
+        world.advance(3_000);
+        List.of(a, b).forEach(BrokerHost::kill);
+        restore(NOTHING);
+        c.startIfDown();
+        world.advance(5_000);
+        recover(c, RecoverClusterRequest.newBuilder().addWithoutBrokers(a.id));
+
+        b.startIfDown();
+        world.advance(10_000);
+
+        assertThat(b.disk().list(b.directoryOf(partition).getParent()))
+                .singleElement()
+                .asString()
+                .startsWith("0.aside-");
+    }
+
     @Test
     void aHealthyClusterHasNothingToRecover() {
         start(1, threeReplicas());

@@ -147,6 +147,9 @@ final class GroupChanges {
         if (!application.getDryRun()) {
             put(draft, group, settings.build());
             QueueChanges.setMode(draft, group, application.getSpec().getMode());
+            if (!application.hasSpec()) {
+                QueueChanges.dropDeadLetterTopic(draft, name);
+            }
         }
         return settings.build();
     }

@@ -6,6 +6,7 @@ import static io.millrace.v1.SettleAction.SETTLE_ACTION_RETRY;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.millrace.broker.group.queue.Ranges;
+import io.millrace.internal.v1.ClaimGroupRequest;
 import io.millrace.v1.Cleanup;
 import io.millrace.v1.ConsumeRequest;
 import io.millrace.v1.Delivery;
@@ -253,6 +254,23 @@ class DeadLetterTest extends QueueScenario {
 
     private static Join.Builder burying() {
         return worker().setDeadLetterTopic("dead");
+    }
+
+    @Timings
+    void aClaimWithoutASpecTakesAwayTheTopicThatAWorkerNamed(long seed) {
+        startWithDeadLetters(seed, threeReplicas());
+        produce("t", 0, "first");
+        always(a, burying(), SETTLE_ACTION_REJECT, 0);
+        untilCounts("a letter", counts -> counts.getDeadLettered() == 1);
+        ClaimGroupRequest.Builder claim = ClaimGroupRequest.newBuilder().setGroup("g");
+        claim.getOwnerBuilder().setNamespace("shop").setName("billing").setUid("uid");
+
+        call(groups -> groups.claim(claim.build()));
+        produce("t", 0, "second");
+        untilCounts("one that waits", counts -> counts.getDeadLettersWaiting() == 1);
+        world.advance(2_000);
+
+        assertThat(counts().getDeadLettered()).isEqualTo(1);
     }
 
     private void startWithDeadLetters(long seed, TopicSpec.Builder spec) {

@@ -10,6 +10,7 @@ import io.millrace.broker.group.state.Shelf;
 import io.millrace.broker.group.state.Span;
 import io.millrace.broker.group.state.Spans;
 import io.millrace.controller.image.PartitionId;
+import io.millrace.internal.v1.QueueHead;
 import io.millrace.internal.v1.QueueMarks;
 import io.millrace.internal.v1.StoredOffset;
 import io.millrace.v1.ErrorReason;
@@ -38,6 +39,20 @@ public final class QueueChanges {
                             "a transaction may yet move the offsets of group " + Text.quote(group.name())
                                     + "; change its mode once that has ended")
                     .with("field", "mode");
+        }
+    }
+
+    /** Takes away the one that a member's Join named, which counts where the spec names none. */
+    public static void dropDeadLetterTopic(Draft draft, String name) {
+        QueueHead head = draft.group(name).queue().head();
+        if (!head.getDeadLetterTopic().isEmpty()) {
+            draft.put(new GroupRecord.Queue(
+                    name,
+                    head.toBuilder()
+                            .clearDeadLetterTopic()
+                            .clearDeadLetterSources()
+                            .build()));
+            draft.unsettle(name, Draft.Change.SETTINGS);
         }
     }
 

@@ -63,7 +63,7 @@ final class KafkaPort implements ListenerMetrics {
                         Node.pool("kafka-work", Math.clamp(Node.CORES, 2, 4)),
                         node.options().kafka.createsTopics),
                 new KafkaDoor.Environment(
-                        Math.min(Node.CLIENT_THREADS, 8),
+                        Node.CLIENT_THREADS,
                         new Sessions(
                                 access,
                                 node.authenticator().map(Identities::users).orElse(null),

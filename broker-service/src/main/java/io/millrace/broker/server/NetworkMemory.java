@@ -10,7 +10,18 @@ final class NetworkMemory {
      */
     private static final long RESERVE_BYTES = 96 << 20;
 
+    private static final long HEAP_BYTES_PER_ARENA = 128 << 20;
+
     private NetworkMemory() {}
+
+    /**
+     * Call it before Netty is loaded. Each arena of a pool keeps partly used chunks, and Netty would have so many on a
+     * large machine that their slack outgrows the reserve.
+     */
+    static void limitArenas() {
+        long arenas = Math.clamp(Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_ARENA, 2, 2 * Node.CORES);
+        System.getProperties().putIfAbsent("io.netty.allocator.numDirectArenas", Long.toString(arenas));
+    }
 
     static long bytes() {
         // Netty has read the JVM's options already. Asking the JVM would load JMX during the start.

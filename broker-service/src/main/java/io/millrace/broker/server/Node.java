@@ -29,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 final class Node {
     static final String VERSION =
             Objects.requireNonNullElse(Controller.class.getPackage().getImplementationVersion(), "unknown");
-    static final int CORES = Runtime.getRuntime().availableProcessors();
+    // A pod without a CPU limit sees all the cores of its node, and each thread keeps buffers of its own.
+    static final int CORES = Math.min(Runtime.getRuntime().availableProcessors(), 16);
     // For each port that clients use. With one thread on two cores, many small writers leave a fifth of the time idle.
     static final int CLIENT_THREADS = Math.clamp(CORES / 2, Math.min(CORES, 2), CORES);
 

@@ -26,6 +26,7 @@ public final class ServerMain {
         // Quarkus would take settings from .env and config/ in this directory, and has no switch for that. Relative
         // paths are unaffected, since Java resolves them against the value that it started with.
         System.setProperty("user.dir", "/dev/null");
+        NetworkMemory.limitArenas();
         Thread.ofPlatform()
                 .name("millrace-prepare")
                 .daemon()

@@ -9,6 +9,7 @@ import io.millrace.base.Loop;
 import io.millrace.internal.v1.PartitionRecord;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -38,20 +39,34 @@ class ShardsTest {
 
     @Test
     void whatEachBrokerLeadsIsSpreadOverAllShards() {
-        List<Shard> shards = Stream.generate(() -> new Shard(new QueueingLoop(), Clock.SYSTEM))
-                .limit(3)
-                .toList();
+        List<Shard> shards = shards(3);
         var dealer = new ShardDealer(shards);
         Multiset<List<Integer>> dealt = HashMultiset.create();
 
         for (int partition = 0; partition < 18; partition++) {
             int leader = partition % 3;
-            Shard shard =
-                    dealer.next(PartitionRecord.newBuilder().addReplicas(leader).build());
-            dealt.add(List.of(leader, shards.indexOf(shard)));
+            dealt.add(List.of(leader, shards.indexOf(dealer.next(ledBy(leader)))));
         }
 
         assertThat(dealt.entrySet()).hasSize(9).allMatch(each -> each.getCount() == 2);
+    }
+
+    @Test
+    void fewReplicasGetAShardEach() {
+        var dealer = new ShardDealer(shards(8));
+
+        assertThat(IntStream.range(0, 8).mapToObj(partition -> dealer.next(ledBy(partition % 3))))
+                .doesNotHaveDuplicates();
+    }
+
+    private static List<Shard> shards(int count) {
+        return Stream.generate(() -> new Shard(new QueueingLoop(), Clock.SYSTEM))
+                .limit(count)
+                .toList();
+    }
+
+    private static PartitionRecord ledBy(int broker) {
+        return PartitionRecord.newBuilder().addReplicas(broker).build();
     }
 
     private static final class QueueingLoop implements Loop {

@@ -49,10 +49,18 @@ record SecurityObjects(KubernetesClient client, Installation installation, Secur
                             .build())
                     .create();
         }
-        return before.get().getData().equals(data)
-                ? before.get()
-                : client.resource(new SecretBuilder(before.get()).withData(data).build())
-                        .update();
+        if (before.get().getData().equals(data)) {
+            return before.get();
+        }
+        // Someone may have created it empty, and an uninstallation finds it by the label.
+        return client.resource(new SecretBuilder(before.get())
+                        .editMetadata()
+                        .addToLabels(LABEL, installation.name())
+                        .addToAnnotations(LABEL, installation.path())
+                        .endMetadata()
+                        .withData(data)
+                        .build())
+                .update();
     }
 
     Optional<ConfigMap> configMap(String namespace, String name) {

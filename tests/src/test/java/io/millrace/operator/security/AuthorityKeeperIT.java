@@ -118,13 +118,20 @@ class AuthorityKeeperIT {
     @Test
     void oneThatIsLostForGoodIsReplacedThroughAnEmptySecret() {
         AuthorityKeeper next = newOperator();
-        var _ = objects.swap(objects.authorityName(), Optional.empty(), Map.of());
+        Secret empty = objects.swap(objects.authorityName(), Optional.empty(), Map.of());
+        empty.getMetadata().getLabels().clear();
+        plane.client().resource(empty).update();
         assertThatThrownBy(() -> next.tend(now)).hasMessageContaining("millrace.io/replace-authority=true");
         assertThat(data(objects.serverName())).isEqualTo(server);
 
         askForReplacement("true");
         next.tend(now);
         assertThat(data(objects.serverName()).get("ca.crt")).isNotEqualTo(server.get("ca.crt"));
+        assertThat(objects.secret(objects.authorityName())
+                        .orElseThrow()
+                        .getMetadata()
+                        .getLabels())
+                .containsKey("millrace.io/kept-by");
     }
 
     private void askForReplacement(String value) {

@@ -15,6 +15,10 @@ public final class Outages {
             "Stream closed before write could take place",
             "unknown stream for connection");
 
+    /** What gRPC says, with the codes that a client also gives for reasons of its own, when an end misbehaves. */
+    private static final List<String> BUGS =
+            List.of("exceeds maximum size", "failed with Error", "Failed to read", "Failed to stream");
+
     private Outages() {}
 
     /** Returns whether one can cause this failure, which has no reason. */
@@ -22,7 +26,8 @@ public final class Outages {
         return switch (failure.code()) {
             case UNAVAILABLE, DEADLINE_EXCEEDED -> true;
             // A client ends a call, gives a batch up, or fills its buffer. A server that wakes meets too many pings.
-            case CANCELLED, ABORTED, RESOURCE_EXHAUSTED -> true;
+            case CANCELLED, ABORTED, RESOURCE_EXHAUSTED ->
+                BUGS.stream().noneMatch(failure.toError().getMessage()::contains);
             case UNKNOWN, INTERNAL ->
                 CUT_OFF.stream().anyMatch(failure.toError().getMessage()::contains);
             default -> false;

@@ -32,8 +32,8 @@ app.kubernetes.io/component: operator
 {{- define "millrace.memoryMiB" -}}
 {{- $limit := .resources.limits.memory -}}
 {{- $mebibytes := mul (regexFind "^[0-9]+" $limit) (ternary 1024 1 (hasSuffix "Gi" $limit)) -}}
-{{- if lt $mebibytes 512 -}}
-{{- fail (printf "A memory limit of %s is too small: brokers and operators need at least 512Mi." $limit) -}}
+{{- if lt $mebibytes 1024 -}}
+{{- fail (printf "A memory limit of %s is too small: brokers and operators need at least 1Gi." $limit) -}}
 {{- end -}}
 {{- $mebibytes -}}
 {{- end -}}

@@ -39,7 +39,8 @@ class ChartIT {
             millrace | broker.replicas=-1                                   | /broker/replicas
             millrace | broker.resources.limits.memory=1.5Gi                 | /broker/resources/limits/memory
             millrace | broker.resources.limits.memory=null                  | memory
-            millrace | operator.resources.limits.memory=256Mi               | at least 512Mi
+            millrace | operator.resources.limits.memory=256Mi               | at least 1Gi
+            millrace | broker.resources.limits.memory=1023Mi                | at least 1Gi
             millrace | operator.rebuildAfter=soon                           | /operator/rebuildAfter
             millrace | topicNamespaces={Shop}                               | /topicNamespaces/0
             millrace | podSecurityContext.runAsUser=0                       | /podSecurityContext/runAsUser
@@ -72,13 +73,13 @@ class ChartIT {
     @Test
     void theHeapFollowsTheMemoryLimit() {
         String rendering = plane.helm("template", "millrace", "deploy/chart", "--set")
-                .args("broker.resources.limits.memory=12Gi,operator.resources.limits.memory=800Mi")
+                .args("broker.resources.limits.memory=12Gi,operator.resources.limits.memory=1600Mi")
                 .run()
                 .succeeded()
                 .stdout();
 
         assertThat(rendering)
-                .contains("-Xmx4096m -XX:MaxDirectMemorySize=4096m", "-Xmx400m -XX:MaxDirectMemorySize=100m");
+                .contains("-Xmx4096m -XX:MaxDirectMemorySize=4096m", "-Xmx800m -XX:MaxDirectMemorySize=200m");
     }
 
     @Test

@@ -203,6 +203,17 @@ final class BrokerNode {
         return !stopping && replicas.state().isServing();
     }
 
+    /** Waits until the broker serves, or the time is up. */
+    void awaitServing(long timeoutMs) {
+        CompletableFuture<Boolean> serving = new CompletableFuture<>();
+        replicas.subscribe(state -> {
+            if (state.isServing()) {
+                serving.complete(true);
+            }
+        });
+        serving.completeOnTimeout(false, timeoutMs, TimeUnit.MILLISECONDS).join();
+    }
+
     /** Waits, while the broker serves on, for as long as the operator has use for it. */
     void awaitLeaveToStop() {
         if (pod != null) {

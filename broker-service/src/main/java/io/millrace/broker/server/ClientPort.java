@@ -13,12 +13,10 @@ import jakarta.inject.Singleton;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Closes the clients' port in good order. Quarkus takes the server's threads away before its connections, which would
- * turn a late call's UNAVAILABLE into INTERNAL.
- */
+/** Opens and closes the clients' port in good order. */
 @Singleton
 final class ClientPort implements ServerBuilderCustomizer<VertxServerBuilder> {
+    private static final long WELCOME_MS = 500;
     private static final long GOODBYE_MS = 1_000;
 
     // Quarkus does not give the server out, but every call knows it.
@@ -26,6 +24,11 @@ final class ClientPort implements ServerBuilderCustomizer<VertxServerBuilder> {
 
     @Override
     public void customize(GrpcServerConfiguration config, VertxServerBuilder builder) {
+        Node node = ServerMain.node();
+        // Whoever waits for the port should not be refused. Only a broker that needs no other process will serve soon.
+        if (node.options().runsController()) {
+            node.broker().ifPresent(broker -> broker.awaitServing(WELCOME_MS));
+        }
         builder.nettyBuilder().intercept(new ServerInterceptor() {
             @Override
             public <Q, R> ServerCall.Listener<Q> interceptCall(
@@ -38,7 +41,10 @@ final class ClientPort implements ServerBuilderCustomizer<VertxServerBuilder> {
         });
     }
 
-    /** Tells clients to go elsewhere, and gives the last answers a moment to leave. */
+    /**
+     * Tells clients to go elsewhere, and gives the last answers a moment to leave. Quarkus takes the server's threads
+     * away before its connections, which would turn a late call's UNAVAILABLE into INTERNAL.
+     */
     void close() {
         Server open = server;
         try {

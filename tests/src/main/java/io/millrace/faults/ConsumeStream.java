@@ -108,7 +108,19 @@ public final class ConsumeStream implements AutoCloseable {
         if (call != null) {
             beforeEnd.run();
             call.cancel("the member is gone", null);
+            discardResponses(call);
             call = null;
+        }
+    }
+
+    /** gRPC frees the buffers of the responses that it holds only by delivering them. */
+    private static void discardResponses(BlockingClientCall<?, ?> cancelled) {
+        try {
+            while (cancelled.read(SILENCE_MS, TimeUnit.MILLISECONDS) != null) {}
+        } catch (StatusException | TimeoutException _) {
+            // The call's end, which follows its responses.
+        } catch (InterruptedException _) {
+            Thread.currentThread().interrupt();
         }
     }
 }

@@ -1,7 +1,6 @@
 package io.millrace.api;
 
-import java.math.BigDecimal;
-import java.math.RoundingMode;
+import java.math.BigInteger;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -25,16 +24,24 @@ public final class Sizes {
             throw new IllegalArgumentException(
                     Text.quote(text) + " is not a size; write it like 1048576, 512Ki, 128Mi or 100G");
         }
-        BigDecimal bytes = new BigDecimal(parts.group(1));
+        // Not BigDecimal: on Java 25, initialising that class holds up the start of a server or a command.
+        String number = parts.group(1);
+        int point = number.indexOf('.');
+        int powerOfTen = point < 0 ? 0 : point + 1 - number.length();
+        BigInteger digits = new BigInteger(number.replace(".", ""));
         if (parts.group(2) != null) {
-            bytes = bytes.multiply(BigDecimal.valueOf(1024).pow(BINARY_UNITS.indexOf(parts.group(2)) + 1));
+            digits = digits.shiftLeft(10 * (BINARY_UNITS.indexOf(parts.group(2)) + 1));
         } else if (parts.group(3) != null) {
-            bytes = bytes.scaleByPowerOfTen(3 * (DECIMAL_UNITS.indexOf(parts.group(3)) + 1));
+            powerOfTen += 3 * (DECIMAL_UNITS.indexOf(parts.group(3)) + 1);
         } else if (parts.group(4) != null) {
-            bytes = bytes.scaleByPowerOfTen(Integer.parseInt(parts.group(4)));
+            powerOfTen += Integer.parseInt(parts.group(4));
         }
+        BigInteger scale = BigInteger.TEN.pow(Math.abs(powerOfTen));
+        BigInteger bytes = powerOfTen >= 0
+                ? digits.multiply(scale)
+                : digits.add(scale).subtract(BigInteger.ONE).divide(scale);
         try {
-            return bytes.setScale(0, RoundingMode.CEILING).longValueExact();
+            return bytes.longValueExact();
         } catch (ArithmeticException e) {
             throw new IllegalArgumentException(Text.quote(text) + " is too large a size", e);
         }

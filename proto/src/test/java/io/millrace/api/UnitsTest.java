@@ -3,6 +3,12 @@ package io.millrace.api;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -44,6 +50,25 @@ class UnitsTest {
     void readsAndWritesSizes(String text, long bytes, String canonical) {
         assertThat(Sizes.parse(text)).isEqualTo(bytes);
         assertThat(Sizes.format(bytes)).isEqualTo(canonical);
+    }
+
+    @Test
+    void sizesAgreeWithDecimalArithmetic() {
+        var units =
+                Map.of("", "1", "Ki", "1024", "Gi", "1073741824", "k", "1e3", "T", "1e12", "e-4", "1e-4", "E+2", "100");
+        var random = new Random(1);
+        for (int i = 0; i < 500; i++) {
+            String whole = Integer.toString(random.nextInt(100_000));
+            String fraction = "0".repeat(random.nextInt(12)) + random.nextInt(1_000);
+            for (String number : List.of(whole, whole + ".", "." + fraction, "+" + whole + "." + fraction)) {
+                units.forEach((unit, factor) -> assertThat(Sizes.parse(number + unit))
+                        .as(number + unit)
+                        .isEqualTo(new BigDecimal(number)
+                                .multiply(new BigDecimal(factor))
+                                .setScale(0, RoundingMode.CEILING)
+                                .longValueExact()));
+            }
+        }
     }
 
     @ParameterizedTest

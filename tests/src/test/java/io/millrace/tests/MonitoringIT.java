@@ -56,6 +56,17 @@ class MonitoringIT {
     }
 
     @Test
+    void theFirstScrapeHasTheJvmsMetrics() {
+        try (ServerProcess fresh = ServerProcess.start()) {
+            fresh.awaitHttp();
+
+            assertThat(fresh.httpGet("/q/metrics"))
+                    .contains("jvm_memory_used_bytes{", "jvm_buffer_memory_used_bytes{", "jvm_gc_overhead")
+                    .contains("jvm_threads_live_threads", "process_files_open_files", "process_cpu_usage");
+        }
+    }
+
+    @Test
     void reflectionDescribesTheServices() {
         assertThat(grpcurl(server.address(), "list").succeeded().stdout().lines())
                 .contains(

@@ -11,6 +11,7 @@ final class NetworkMemory {
     private static final long RESERVE_BYTES = 96 << 20;
 
     private static final long HEAP_BYTES_PER_ARENA = 128 << 20;
+    private static final int MAX_ARENAS = 8;
 
     private NetworkMemory() {}
 
@@ -19,7 +20,8 @@ final class NetworkMemory {
      * large machine that their slack outgrows the reserve.
      */
     static void limitArenas() {
-        long arenas = Math.clamp(Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_ARENA, 2, 2 * Node.CORES);
+        long arenas = Math.clamp(
+                Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_ARENA, 2, Math.min(2 * Node.CORES, MAX_ARENAS));
         System.getProperties().putIfAbsent("io.netty.allocator.numDirectArenas", Long.toString(arenas));
     }
 

@@ -34,7 +34,6 @@ import java.util.stream.Stream;
 record MetadataRecovery(
         ClusterImage source, List<Testimony> testimony, Set<Integer> absent, Set<Integer> misled, long version) {
     // A broker stores its copy a moment late, and one that is absent may have seen more. Every counter leaps over that.
-    private static final long VERSION_LEAP = 1_000_000;
     private static final int EPOCH_LEAP = 10_000;
     private static final long PRODUCER_ID_LEAP = 1_000_000_000;
 
@@ -69,7 +68,8 @@ record MetadataRecovery(
         long newest = testimony.stream()
                 .mapToLong(Testimony::version)
                 .reduce(Math.max(stored.version(), source.version()), Math::max);
-        return new MetadataRecovery(source, testimony, new TreeSet<>(without), misled, newest + VERSION_LEAP);
+        return new MetadataRecovery(
+                source, testimony, new TreeSet<>(without), misled, newest + ClusterImage.RECOVERY_LEAP);
     }
 
     /** The older copies need not know of such a broker's replicas, and it would delete those that they lack. */
@@ -221,7 +221,7 @@ record MetadataRecovery(
         return partition.toBuilder()
                 .setLeader(PartitionDraft.NO_LEADER)
                 .setLeaderEpoch(partition.getLeaderEpoch() + EPOCH_LEAP)
-                .setVersion(partition.getVersion() + VERSION_LEAP)
+                .setVersion(partition.getVersion() + ClusterImage.RECOVERY_LEAP)
                 .clearIsr()
                 .clearEligible()
                 .clearSuccessor()

@@ -4,6 +4,7 @@ import io.grpc.Status;
 import io.millrace.api.MillraceException;
 import io.millrace.base.Loop;
 import io.millrace.broker.log.DiskSpace;
+import io.millrace.broker.replication.ForeignLogs;
 import io.millrace.broker.replication.Replicas;
 import io.millrace.broker.volume.Volume;
 import io.millrace.controller.image.ClusterImage;
@@ -156,8 +157,7 @@ public final class Membership {
 
     private void accept(SessionResponse message, ClusterImage next) {
         int self = local.broker().getAddress().getId();
-        if (!image.clusterId().isEmpty()
-                && next.estrangedAt(self, image.version()).isPresent()) {
+        if (!image.clusterId().isEmpty() && new ForeignLogs(self, image, next).callForRestart()) {
             attempt++;
             session = null;
             refused.accept(new MillraceException(

@@ -16,7 +16,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -87,7 +86,7 @@ final class VolumeReconciler {
                         Logger.Level.WARNING,
                         "Keeping " + Text.escape(unknown.toString()) + ", which belongs to no known topic");
             }
-            setAsideIfEstranged(image);
+            setAsideForeignLogs(image);
         }
         boolean purgesDone = purge(image);
         Map<String, LocalTopic> topics = new TreeMap<>();
@@ -132,25 +131,25 @@ final class VolumeReconciler {
     }
 
     /** Whether the partition may start empty here: it is new to this volume, or the controller knows of the loss. */
-    private boolean mayCreate(PartitionRecord partition) {
+    private boolean mayCreate(ClusterImage image, PartitionRecord partition) {
         return !held(volume.storedImage().topics().get(partition.getTopicId()), partition)
-                || partition.getEmptiedList().contains(neighbours.self());
+                || partition.getEmptiedList().contains(neighbours.self())
+                || foreignLogs(image).isReplaced(partition);
     }
 
-    /** Logs from another fork of the metadata must not be followed on from, and may hold records that no other has. */
-    private void setAsideIfEstranged(ClusterImage image) throws IOException {
-        int self = neighbours.self();
-        OptionalLong recovery = image.estrangedAt(self, volume.storedImage().version());
-        if (recovery.isEmpty()) {
+    private ForeignLogs foreignLogs(ClusterImage image) {
+        return new ForeignLogs(neighbours.self(), volume.storedImage(), image);
+    }
+
+    private void setAsideForeignLogs(ClusterImage image) throws IOException {
+        ForeignLogs foreign = foreignLogs(image);
+        if (!foreign.followsRecovery()) {
             return;
         }
         for (TopicImage topic : image.topics().values()) {
-            for (PartitionRecord partition : topic.partitions()) {
-                boolean hasSource =
-                        partition.getIsrCount() + partition.getEligibleCount() + partition.getLastCompleteCount() > 0;
-                if (!holds(partition)
-                        || (hasSource && partition.getEmptiedList().contains(self))) {
-                    volume.setAside(topic.id(), partition.getPartition(), recovery.getAsLong());
+            for (int partition : volume.partitionsOf(topic.id())) {
+                if (foreign.contains(topic, partition)) {
+                    volume.setAside(topic.id(), partition, foreign.version());
                 }
             }
         }
@@ -186,7 +185,7 @@ final class VolumeReconciler {
             for (PartitionRecord partition : topic.partitions()) {
                 if (!holds(partition) && (isLeftOver.test(partition.getPartition()) || held(stored, partition))) {
                     remove(image, partition);
-                } else if (holds(partition) && mayCreate(partition)) {
+                } else if (holds(partition) && mayCreate(image, partition)) {
                     missing.add(partition.getPartition());
                 }
             }
@@ -202,7 +201,7 @@ final class VolumeReconciler {
 
     /** A recovery may have gone by a copy that is older than this broker's, and that never gave it the replica. */
     private void remove(ClusterImage image, PartitionRecord partition) throws IOException {
-        if (image.epochOffset() > volume.storedImage().epochOffset()) {
+        if (foreignLogs(image).followsRecovery()) {
             volume.setAside(partition.getTopicId(), partition.getPartition(), image.version());
         }
         volume.removePartition(partition.getTopicId(), partition.getPartition());
@@ -218,7 +217,7 @@ final class VolumeReconciler {
                 slots.add(CompletableFuture.completedFuture(new Slot.Elsewhere()));
             } else if (slotOf(known, index) instanceof Slot.Open open) {
                 slots.add(CompletableFuture.completedFuture(open));
-            } else if (notArranged != null && mayCreate(partition)) {
+            } else if (notArranged != null && mayCreate(image, partition)) {
                 slots.add(CompletableFuture.completedFuture(LogOpener.failed(topic, index, notArranged)));
             } else {
                 slots.add(opener.open(topic, Assignment.of(image, topic, partition), traffic));

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.random.RandomGenerator;
+import java.util.regex.Pattern;
 
 /** A data directory that this process has locked. Its calls block, and those that change it come one at a time. */
 public final class Volume implements Closeable {
@@ -28,6 +29,7 @@ public final class Volume implements Closeable {
     private static final Logger LOG = System.getLogger(Volume.class.getName());
     private static final String CLEAN_STOP_FILE = "clean-stop";
     private static final String REMOVED_SUFFIX = ".removed";
+    private static final Pattern PARTITION_NAME = Pattern.compile("0|[1-9][0-9]{0,8}");
     private static final String IMAGE_FILE = "image";
     private static final Envelope CLEAN_STOP = new Envelope("MSTP", 1);
     private static final Envelope IMAGE = new Envelope("MIMG", 1);
@@ -166,6 +168,14 @@ public final class Volume implements Closeable {
 
     public boolean hasPartition(String topicId, int partition) throws IOException {
         return disk.exists(partitionDirectory(topicId, partition));
+    }
+
+    /** Returns the numbers of a topic's logs, whatever the metadata says of them. */
+    public List<Integer> partitionsOf(String topicId) throws IOException {
+        return disk.list(topicDirectory(topicId)).stream()
+                .filter(PARTITION_NAME.asMatchPredicate())
+                .map(Integer::valueOf)
+                .toList();
     }
 
     /** Tells which of a topic's partitions have a log now, or what a crash has left of its removal. */

@@ -281,6 +281,90 @@ class MetadataLossTest extends ClusterScenario {
                 .startsWith("0.aside-");
     }
 
+    /** Leaves b alone with a second partition, which the copy of c lacks. Returns that partition. */
+    private PartitionHistory growBehindTheBackOfC(long seed) {
+        start(seed, TopicSpec.newBuilder().setReplicas(1));
+        world.advance(3_000);
+        c.kill();
+        until("c to be fenced", () -> cluster.image().broker(c.id).getFenced());
+        alter(TopicSpec.newBuilder().setPartitions(2));
+        PartitionHistory second = cluster.history.partitions().stream()
+                .filter(each -> each.record().getPartition() == 1)
+                .findAny()
+                .orElseThrow();
+        until("b to lead", () -> b.leads(second));
+        b.running().append(second, Values.batchOf(List.of("old")).build(), _ -> {});
+        world.advance(3_000);
+        return second;
+    }
+
+    private void alter(TopicSpec.Builder spec) {
+        cluster.await(cluster.request(
+                change -> change.getAlterTopicBuilder().setName("t").setSpec(spec)));
+    }
+
+    private void recoverFromC() throws IOException {
+        a.kill();
+        restore(NOTHING);
+        c.startIfDown();
+        world.advance(5_000);
+        recover(c, RecoverClusterRequest.newBuilder().addWithoutBrokers(a.id));
+    }
+
+    private List<String> logsBeside(PartitionHistory one) throws IOException {
+        return b.disk().list(b.directoryOf(one).getParent());
+    }
+
+    @Timings
+    void aPartitionThatTheRecoveredTopicLacksIsSetAside(long seed) throws IOException {
+        PartitionHistory second = growBehindTheBackOfC(seed);
+        b.kill();
+        recoverFromC();
+
+        b.startIfDown();
+        world.advance(10_000);
+
+        assertThat(logsBeside(second)).singleElement().asString().startsWith("1.aside-");
+    }
+
+    @Timings
+    void aBrokerThatWasCutOffExitsOverAPartitionThatTheRecoveredTopicLacks(long seed) throws IOException {
+        PartitionHistory second = growBehindTheBackOfC(seed);
+        List<String> exits = new ArrayList<>();
+        b.onFatal(cause -> exits.add(cause.getMessage()));
+        cut(b, controllerHost());
+        recoverFromC();
+
+        network.mendAll();
+        until("b to exit", () -> !b.isUp());
+        b.startIfDown();
+        world.advance(10_000);
+
+        assertThat(exits).singleElement().asString().contains("start the broker again");
+        assertThat(logsBeside(second)).singleElement().asString().startsWith("1.aside-");
+    }
+
+    @Timings
+    void aPartitionThatIsAddedAgainStartsEmptyOnTheBrokerThatHadItBefore(long seed) throws IOException {
+        PartitionHistory second = growBehindTheBackOfC(seed);
+        b.kill();
+        recoverFromC();
+        cluster.await(cluster.request(change -> change.getDrainBrokerBuilder().setBrokerId(c.id)));
+        // The controller takes b in and gives it the partition, and b has heard nothing of that when it ends.
+        b.startIfDown();
+        until("b to register", () -> !cluster.image().broker(b.id).getFenced());
+        cut(b, controllerHost());
+        alter(TopicSpec.newBuilder().setPartitions(2));
+        b.kill();
+        network.mendAll();
+
+        b.startIfDown();
+        until("b to open the new partition", () -> b.replica(second).isPresent());
+
+        assertThat(logsBeside(second)).anyMatch(name -> name.startsWith("1.aside-"));
+        assertThat(b.replica(second).orElseThrow().log().endOffset()).isZero();
+    }
+
     @Test
     void aHealthyClusterHasNothingToRecover() {
         start(1, threeReplicas());

@@ -46,6 +46,9 @@ public record ClusterImage(
         PSortedMap<String, AccessPolicy> policies,
         ClusterLoad load) {
 
+    /** What a recovery adds to the version of the metadata, and to that of each partition. */
+    public static final long RECOVERY_LEAP = 1_000_000;
+
     public static final ClusterImage EMPTY = new ClusterImage(
             0,
             "",

@@ -19,6 +19,8 @@ import java.util.SplittableRandom;
 final class Placement {
     private final Map<Integer, Candidate> byId = new HashMap<>();
     private final List<Candidate> usable = new ArrayList<>();
+    // A history that a recovery has dropped may have left logs and uploads of a partition with the same number.
+    private final int firstEpoch;
 
     /** A broker, with its load and what has been placed so far. */
     private static final class Candidate {
@@ -55,6 +57,7 @@ final class Placement {
     }
 
     Placement(ClusterImage image) {
+        firstEpoch = Math.toIntExact(image.epochOffset());
         Racks racks = new Racks(image);
         for (int id : image.brokers().keySet()) {
             byId.put(
@@ -112,7 +115,8 @@ final class Placement {
                 .setTopicId(topicId)
                 .setPartition(partition)
                 .addAllReplicas(replicas)
-                .setLeader(leader);
+                .setLeader(leader)
+                .setLeaderEpoch(firstEpoch);
         for (int replica : replicas) {
             if (candidate(replica).active) {
                 record.addIsr(replica);

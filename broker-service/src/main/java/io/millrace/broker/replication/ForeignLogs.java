@@ -43,6 +43,13 @@ public record ForeignLogs(int broker, ClusterImage seen, ClusterImage next) {
         return followsRecovery() && wasHeld(partition) && isNewerThanRecovery(partition);
     }
 
+    boolean replacesAny() {
+        return followsRecovery()
+                && next.topics().values().stream()
+                        .flatMap(topic -> topic.partitions().stream())
+                        .anyMatch(partition -> partition.getReplicasList().contains(broker) && isReplaced(partition));
+    }
+
     private boolean cannotFollow(TopicImage topic) {
         TopicImage earlier = seen.topics().get(topic.id());
         return earlier != null

@@ -116,6 +116,11 @@ final class VolumeReconciler {
             topics.put(local.image().id(), local);
         }
         boolean stored = allArranged && store(image);
+        if (!stored && foreignLogs(image).replacesAny()) {
+            // The next start would take the new logs for foreign ones too.
+            throw new IOException(
+                    "cannot go on after a recovery until the volume takes the new metadata. " + lastProblem);
+        }
         LocalState state = new LocalState(image, Collections.unmodifiableMap(new LinkedHashMap<>(topics)));
         return new Result(state, replicas, purgesDone, purgesDone && stored && allOpen);
     }

@@ -5,9 +5,13 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.millrace.api.MillraceException;
 import io.millrace.base.WholeFiles;
+import io.millrace.broker.log.Batches;
 import io.millrace.broker.replication.WriteOutcome;
+import io.millrace.broker.routing.PartitionCursor;
+import io.millrace.broker.routing.Reads;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
+import io.millrace.v1.Cursor;
 import io.millrace.v1.Durability;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.RecoverClusterRequest;
@@ -283,7 +287,7 @@ class MetadataLossTest extends ClusterScenario {
 
     /** Leaves b alone with a second partition, which the copy of c lacks. Returns that partition. */
     private PartitionHistory growBehindTheBackOfC(long seed) {
-        start(seed, TopicSpec.newBuilder().setReplicas(1));
+        start(seed, TieredScenario.tiered().setReplicas(1).setMinInSyncReplicas(1));
         world.advance(3_000);
         c.kill();
         until("c to be fenced", () -> cluster.image().broker(c.id).getFenced());
@@ -292,10 +296,17 @@ class MetadataLossTest extends ClusterScenario {
                 .filter(each -> each.record().getPartition() == 1)
                 .findAny()
                 .orElseThrow();
-        until("b to lead", () -> b.leads(second));
-        b.running().append(second, Values.batchOf(List.of("old")).build(), _ -> {});
-        world.advance(3_000);
+        fillAndTier(b, second, "old");
         return second;
+    }
+
+    private void fillAndTier(BrokerHost leader, PartitionHistory filled, String value) {
+        until(leader + " to lead", () -> leader.leads(filled));
+        for (int i = 0; i < 50; i++) {
+            leader.running().append(filled, Values.batchOf(List.of(value + i)).build(), _ -> {});
+        }
+        until("an eviction", () -> leader.replica(filled).orElseThrow().log().startOffset() > 0);
+        world.advance(3_000);
     }
 
     private void alter(TopicSpec.Builder spec) {
@@ -345,24 +356,62 @@ class MetadataLossTest extends ClusterScenario {
     }
 
     @Timings
-    void aPartitionThatIsAddedAgainStartsEmptyOnTheBrokerThatHadItBefore(long seed) throws IOException {
+    void aPartitionThatIsAddedAgainDoesNotTakeTheOldUploadsForItsOwn(long seed) throws IOException {
         PartitionHistory second = growBehindTheBackOfC(seed);
         b.kill();
         recoverFromC();
+        cluster.storeChecks.disable();
+        alter(TopicSpec.newBuilder().setPartitions(2));
+
+        fillAndTier(c, second, "new");
+
+        Reads reads = c.running().core.reads();
+        PartitionCursor cursor = reads.open(
+                        reads.topic("t", ""),
+                        List.of(Cursor.newBuilder().setPartition(1).setOffset(0).build()))
+                .getFirst();
+        assertThat(Batches.in(cluster.await(cursor.read(1_000)).batches()))
+                .flatExtracting(Values::in)
+                .startsWith("new0", "new1");
+    }
+
+    /** Leaves b down, and in the ISR of a new second partition that it has not heard of. */
+    private void addAgainOnB() throws IOException {
+        b.kill();
+        recoverFromC();
         cluster.await(cluster.request(change -> change.getDrainBrokerBuilder().setBrokerId(c.id)));
-        // The controller takes b in and gives it the partition, and b has heard nothing of that when it ends.
         b.startIfDown();
         until("b to register", () -> !cluster.image().broker(b.id).getFenced());
         cut(b, controllerHost());
         alter(TopicSpec.newBuilder().setPartitions(2));
         b.kill();
         network.mendAll();
+    }
+
+    @Timings
+    void aPartitionThatIsAddedAgainStartsEmptyOnTheBrokerThatHadItBefore(long seed) throws IOException {
+        PartitionHistory second = growBehindTheBackOfC(seed);
+        addAgainOnB();
 
         b.startIfDown();
         until("b to open the new partition", () -> b.replica(second).isPresent());
 
         assertThat(logsBeside(second)).anyMatch(name -> name.startsWith("1.aside-"));
         assertThat(b.replica(second).orElseThrow().log().endOffset()).isZero();
+    }
+
+    @Timings
+    void aReplacedLogIsNotServedUntilTheVolumeRemembersThat(long seed) throws IOException {
+        PartitionHistory second = growBehindTheBackOfC(seed);
+        b.disk().failToOpen(file -> file.getFileName().toString().startsWith("image."));
+        addAgainOnB();
+        List<String> exits = new ArrayList<>();
+        b.onFatal(cause -> exits.add(cause.getMessage()));
+
+        b.startIfDown();
+        until("b to exit or serve", () -> !b.isUp() || b.replica(second).isPresent());
+
+        assertThat(exits).singleElement().asString().contains("after a recovery");
     }
 
     @Test

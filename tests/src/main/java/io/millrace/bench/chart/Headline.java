@@ -43,11 +43,16 @@ record Headline(String section, String label, Better better, String quantity, Li
 
     /** Returns how many times as good as Kafka Millrace is. */
     double advantage(Tables tables) {
-        return cases.stream()
+        double least = cases.stream()
                 .mapToDouble(variant -> tables.ratio(section, quantity, variant))
                 .map(ratio -> better == Better.MORE ? ratio : 1 / ratio)
                 .min()
                 .orElseThrow();
+        if (Double.isInfinite(least)) {
+            throw new IllegalArgumentException(
+                    "The ratio of \"%s\" rounds to 0, so its bar has no end".formatted(label));
+        }
+        return least;
     }
 
     private static Headline more(String section, String label, String quantity, String... cases) {

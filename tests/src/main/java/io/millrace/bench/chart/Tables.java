@@ -42,7 +42,7 @@ final class Tables {
                             .formatted(ratios.size(), name));
         }
         String ratio = ratios.getFirst();
-        if (!ratio.matches("\\d+\\.\\d+") || Double.parseDouble(ratio) == 0) {
+        if (!ratio.matches("\\d+\\.\\d+")) {
             throw new IllegalArgumentException("The row %s has no ratio to draw: \"%s\"".formatted(name, ratio));
         }
         return Double.parseDouble(ratio);

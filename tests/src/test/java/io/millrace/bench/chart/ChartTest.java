@@ -17,6 +17,7 @@ class ChartTest {
             | Rate           | tuned    | 50       | 100   | 0.50  |        |
             | Time           | defaults | 1        | 10    | 0.10  |        |
             | Time           | tuned    | 1        | 2     | 0.50  |        |
+            | Time           | backlog  | 1        | 900   | 0.00  |        |
             | Time           | stub     | 1        |       |       |        |
 
             ## Together
@@ -32,6 +33,12 @@ class ChartTest {
     @Test
     void aTimeCountsInverselyAndBesideKafkasBestCase() {
         assertThat(time("defaults", "tuned").advantage(tables)).isEqualTo(2);
+    }
+
+    @Test
+    void aRatioThatRoundsToZeroMattersOnlyWhereItIsKafkasBest() {
+        assertThat(time("backlog", "tuned").advantage(tables)).isEqualTo(2);
+        assertThatThrownBy(() -> time("backlog").advantage(tables)).hasMessageContaining("rounds to 0");
     }
 
     @Test

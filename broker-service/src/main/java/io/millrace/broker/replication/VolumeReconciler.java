@@ -119,7 +119,8 @@ final class VolumeReconciler {
         if (!stored && foreignLogs(image).replacesAny()) {
             // The next start would take the new logs for foreign ones too.
             throw new IOException(
-                    "cannot go on after a recovery until the volume takes the new metadata. " + lastProblem);
+                    "cannot go on after a recovery until the volume takes the new metadata; free space or repair it. "
+                            + lastProblem);
         }
         LocalState state = new LocalState(image, Collections.unmodifiableMap(new LinkedHashMap<>(topics)));
         return new Result(state, replicas, purgesDone, purgesDone && stored && allOpen);

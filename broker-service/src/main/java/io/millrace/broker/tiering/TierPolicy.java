@@ -11,12 +11,14 @@ import java.util.List;
 /**
  * What one version of the metadata says of a partition whose topic has tiering on, or once had.
  *
+ * @param isRecovered whether the metadata has ever been recovered
  * @param folder where the partition uploads to
  * @param total the retention of both tiers together
  * @param local the retention on the volume of what is uploaded
  */
 public record TierPolicy(
         long metadataVersion,
+        boolean isRecovered,
         TopicDescriptor topic,
         int partition,
         int leaderEpoch,
@@ -35,6 +37,7 @@ public record TierPolicy(
         TopicSpec spec = topic.spec();
         return new TierPolicy(
                 image.version(),
+                image.epochOffset() > 0,
                 descriptor,
                 partition.getPartition(),
                 partition.getLeaderEpoch(),

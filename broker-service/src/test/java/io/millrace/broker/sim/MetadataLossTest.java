@@ -287,24 +287,36 @@ class MetadataLossTest extends ClusterScenario {
 
     /** Leaves b alone with a second partition, which the copy of c lacks. Returns that partition. */
     private PartitionHistory growBehindTheBackOfC(long seed) {
-        start(seed, TieredScenario.tiered().setReplicas(1).setMinInSyncReplicas(1));
-        world.advance(3_000);
-        c.kill();
-        until("c to be fenced", () -> cluster.image().broker(c.id).getFenced());
-        alter(TopicSpec.newBuilder().setPartitions(2));
-        PartitionHistory second = cluster.history.partitions().stream()
-                .filter(each -> each.record().getPartition() == 1)
-                .findAny()
-                .orElseThrow();
+        startTieredAndLoseC(seed);
+        PartitionHistory second = grow();
         fillAndTier(b, second, "old");
         return second;
     }
 
-    private void fillAndTier(BrokerHost leader, PartitionHistory filled, String value) {
+    private void startTieredAndLoseC(long seed) {
+        start(seed, TieredScenario.tiered().setReplicas(1).setMinInSyncReplicas(1));
+        world.advance(3_000);
+        c.kill();
+        until("c to be fenced", () -> cluster.image().broker(c.id).getFenced());
+    }
+
+    private PartitionHistory grow() {
+        alter(TopicSpec.newBuilder().setPartitions(2));
+        return cluster.history.partitions().stream()
+                .filter(each -> each.record().getPartition() == 1)
+                .findAny()
+                .orElseThrow();
+    }
+
+    private void fill(BrokerHost leader, PartitionHistory filled, String value) {
         until(leader + " to lead", () -> leader.leads(filled));
         for (int i = 0; i < 50; i++) {
             leader.running().append(filled, Values.batchOf(List.of(value + i)).build(), _ -> {});
         }
+    }
+
+    private void fillAndTier(BrokerHost leader, PartitionHistory filled, String value) {
+        fill(leader, filled, value);
         until("an eviction", () -> leader.replica(filled).orElseThrow().log().startOffset() > 0);
         world.advance(3_000);
     }
@@ -365,14 +377,59 @@ class MetadataLossTest extends ClusterScenario {
 
         fillAndTier(c, second, "new");
 
-        Reads reads = c.running().core.reads();
+        assertThat(firstOfSecondPartition(c)).startsWith("new0", "new1");
+    }
+
+    @Timings
+    void uploadsOfADroppedForkInTheSameEpochDoNotReplaceRecords(long seed) throws IOException {
+        startTieredAndLoseC(seed);
+        cluster.storeChecks.disable();
+        byte[] backup = backUp();
+        cluster.store.refuses = request -> request.startsWith("put");
+        PartitionHistory second = grow();
+        fill(b, second, "true");
+        killBrokersOnceTheyHaveStoredTheMetadata();
+        cluster.store.refuses = _ -> false;
+        restore(backup);
+        c.startIfDown();
+        until(
+                "c to be alone",
+                () -> cluster.brokers.stream()
+                        .allMatch(broker -> cluster.image().brokers().containsKey(broker.id)
+                                && cluster.image().broker(broker.id).getFenced() == (broker != c)));
+        grow();
+        fillAndTier(c, second, "fork");
+        List<String> forked = cluster.store.objects.keySet().stream()
+                .filter(key -> key.contains(".log"))
+                .toList();
+        c.onFatal(_ -> {});
+        List.of(a, b).forEach(BrokerHost::startIfDown);
+
+        recoverAndWatch(b, RecoverClusterRequest.newBuilder().setFromBroker(b.id));
+        world.advance(60_000);
+
+        assertThat(firstOfSecondPartition(b)).startsWith("true0", "true1");
+        assertThat(cluster.await(b.running().core.descriptions().describe("t"))
+                        .getPartitions(1)
+                        .getTiering()
+                        .getError()
+                        .toString())
+                .contains(forked.getFirst(), "out of the store");
+
+        forked.forEach(cluster.store.objects::remove);
+        until("all of it dropped", () -> b.replica(second).orElseThrow().log().segmentCount() <= 2);
+        assertThat(firstOfSecondPartition(b)).startsWith("true0", "true1");
+    }
+
+    private List<String> firstOfSecondPartition(BrokerHost leader) {
+        Reads reads = leader.running().core.reads();
         PartitionCursor cursor = reads.open(
                         reads.topic("t", ""),
                         List.of(Cursor.newBuilder().setPartition(1).setOffset(0).build()))
                 .getFirst();
-        assertThat(Batches.in(cluster.await(cursor.read(1_000)).batches()))
-                .flatExtracting(Values::in)
-                .startsWith("new0", "new1");
+        return Batches.in(cluster.await(cursor.read(1_000)).batches()).stream()
+                .flatMap(batch -> Values.in(batch).stream())
+                .toList();
     }
 
     /** Leaves b down, and in the ISR of a new second partition that it has not heard of. */

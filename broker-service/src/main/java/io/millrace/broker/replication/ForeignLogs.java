@@ -27,9 +27,7 @@ public record ForeignLogs(int broker, ClusterImage seen, ClusterImage next) {
             return true;
         }
         PartitionRecord partition = topic.partitions().get(index);
-        return !partition.getReplicasList().contains(broker)
-                || isCopiedAnew(partition)
-                || (wasHeld(partition) && isNewerThanRecovery(partition));
+        return !holds(partition) || isCopiedAnew(partition) || isAddedAgain(partition);
     }
 
     /** Whether a broker that is running by {@link #seen} has to start again, since it would go on with a foreign log. */
@@ -40,14 +38,14 @@ public record ForeignLogs(int broker, ClusterImage seen, ClusterImage next) {
 
     /** Whether the broker's replica starts empty, though it has had one with that number. */
     boolean isReplaced(PartitionRecord partition) {
-        return followsRecovery() && wasHeld(partition) && isNewerThanRecovery(partition);
+        return followsRecovery() && isAddedAgain(partition);
     }
 
     boolean replacesAny() {
         return followsRecovery()
                 && next.topics().values().stream()
                         .flatMap(topic -> topic.partitions().stream())
-                        .anyMatch(partition -> partition.getReplicasList().contains(broker) && isReplaced(partition));
+                        .anyMatch(partition -> holds(partition) && isAddedAgain(partition));
     }
 
     private boolean cannotFollow(TopicImage topic) {
@@ -55,7 +53,7 @@ public record ForeignLogs(int broker, ClusterImage seen, ClusterImage next) {
         return earlier != null
                 && (earlier.partitions().size() > topic.partitions().size()
                         || topic.partitions().stream()
-                                .filter(partition -> partition.getReplicasList().contains(broker))
+                                .filter(this::holds)
                                 .anyMatch(
                                         partition -> wasHeld(partition) && contains(topic, partition.getPartition())));
     }
@@ -64,14 +62,15 @@ public record ForeignLogs(int broker, ClusterImage seen, ClusterImage next) {
         return next.estrangedAt(broker, seen.version()).isPresent();
     }
 
+    private boolean holds(PartitionRecord partition) {
+        return partition.getReplicasList().contains(broker);
+    }
+
     private boolean wasHeld(PartitionRecord partition) {
         TopicImage earlier = seen.topics().get(partition.getTopicId());
         return earlier != null
                 && partition.getPartition() < earlier.partitions().size()
-                && earlier.partitions()
-                        .get(partition.getPartition())
-                        .getReplicasList()
-                        .contains(broker);
+                && holds(earlier.partitions().get(partition.getPartition()));
     }
 
     private boolean isCopiedAnew(PartitionRecord partition) {
@@ -80,7 +79,8 @@ public record ForeignLogs(int broker, ClusterImage seen, ClusterImage next) {
         return hasSource && partition.getEmptiedList().contains(broker);
     }
 
-    private static boolean isNewerThanRecovery(PartitionRecord partition) {
-        return partition.getVersion() < ClusterImage.RECOVERY_LEAP;
+    /** Only a partition that is newer than the recovery lacks its leap. */
+    private boolean isAddedAgain(PartitionRecord partition) {
+        return wasHeld(partition) && partition.getVersion() < ClusterImage.RECOVERY_LEAP;
     }
 }

@@ -147,13 +147,7 @@ abstract class ClusterScenario {
 
     /** Reads what a consumer of {@code broker} sees. */
     List<String> read(BrokerHost broker) {
-        Reads reads = broker.running().core.reads();
-        PartitionCursor cursor = reads.open(
-                        reads.topic("t", ""),
-                        List.of(Cursor.newBuilder()
-                                .setOffset(partition.removedBelow())
-                                .build()))
-                .getFirst();
+        PartitionCursor cursor = cursorAt(broker, 0, partition.removedBelow());
         List<String> values = new ArrayList<>();
         while (cursor.offset() < partition.committedEnd()) {
             ByteBuffer batches = cluster.await(cursor.read(1_000)).batches();
@@ -211,5 +205,21 @@ abstract class ClusterScenario {
             }
             return result;
         });
+    }
+
+    /** Reads once, as a consumer of {@code broker}. */
+    List<String> readAt(BrokerHost broker, int index, long offset) {
+        return Batches.in(cluster.await(cursorAt(broker, index, offset).read(1_000))
+                        .batches())
+                .stream()
+                .flatMap(batch -> Values.in(batch).stream())
+                .toList();
+    }
+
+    private static PartitionCursor cursorAt(BrokerHost broker, int index, long offset) {
+        Reads reads = broker.running().core.reads();
+        Cursor cursor =
+                Cursor.newBuilder().setPartition(index).setOffset(offset).build();
+        return reads.open(reads.topic("t", ""), List.of(cursor)).getFirst();
     }
 }

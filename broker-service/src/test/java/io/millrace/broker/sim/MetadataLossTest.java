@@ -5,13 +5,9 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.millrace.api.MillraceException;
 import io.millrace.base.WholeFiles;
-import io.millrace.broker.log.Batches;
 import io.millrace.broker.replication.WriteOutcome;
-import io.millrace.broker.routing.PartitionCursor;
-import io.millrace.broker.routing.Reads;
 import io.millrace.controller.image.ClusterImage;
 import io.millrace.controller.image.TopicImage;
-import io.millrace.v1.Cursor;
 import io.millrace.v1.Durability;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.RecoverClusterRequest;
@@ -377,7 +373,7 @@ class MetadataLossTest extends ClusterScenario {
 
         fillAndTier(c, second, "new");
 
-        assertThat(firstOfSecondPartition(c)).startsWith("new0", "new1");
+        assertThat(readAt(c, 1, 0)).startsWith("new0", "new1");
     }
 
     @Timings
@@ -408,7 +404,7 @@ class MetadataLossTest extends ClusterScenario {
         recoverAndWatch(b, RecoverClusterRequest.newBuilder().setFromBroker(b.id));
         world.advance(60_000);
 
-        assertThat(firstOfSecondPartition(b)).startsWith("true0", "true1");
+        assertThat(readAt(b, 1, 0)).startsWith("true0", "true1");
         assertThat(cluster.await(b.running().core.descriptions().describe("t"))
                         .getPartitions(1)
                         .getTiering()
@@ -418,18 +414,7 @@ class MetadataLossTest extends ClusterScenario {
 
         forked.forEach(cluster.store.objects::remove);
         until("all of it dropped", () -> b.replica(second).orElseThrow().log().segmentCount() <= 2);
-        assertThat(firstOfSecondPartition(b)).startsWith("true0", "true1");
-    }
-
-    private List<String> firstOfSecondPartition(BrokerHost leader) {
-        Reads reads = leader.running().core.reads();
-        PartitionCursor cursor = reads.open(
-                        reads.topic("t", ""),
-                        List.of(Cursor.newBuilder().setPartition(1).setOffset(0).build()))
-                .getFirst();
-        return Batches.in(cluster.await(cursor.read(1_000)).batches()).stream()
-                .flatMap(batch -> Values.in(batch).stream())
-                .toList();
+        assertThat(readAt(b, 1, 0)).startsWith("true0", "true1");
     }
 
     /** Leaves b down, and in the ISR of a new second partition that it has not heard of. */

@@ -4,13 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.millrace.api.MillraceException;
-import io.millrace.broker.log.Batches;
 import io.millrace.broker.log.LogReader;
-import io.millrace.broker.routing.PartitionCursor;
-import io.millrace.broker.routing.Reads;
 import io.millrace.controller.image.TopicImage;
 import io.millrace.internal.v1.TopicChange;
-import io.millrace.v1.Cursor;
 import io.millrace.v1.ErrorReason;
 import io.millrace.v1.PartitionDescription;
 import io.millrace.v1.Tiering;
@@ -100,16 +96,8 @@ abstract class TieredScenario extends ClusterScenario {
                 .getPartitions(0);
     }
 
-    /** Reads once, as a consumer of {@code broker}. */
     List<String> readAt(BrokerHost broker, long offset) {
-        Reads reads = broker.running().core.reads();
-        PartitionCursor cursor = reads.open(
-                        reads.topic("t", ""),
-                        List.of(Cursor.newBuilder().setOffset(offset).build()))
-                .getFirst();
-        return Batches.in(cluster.await(cursor.read(1_000)).batches()).stream()
-                .flatMap(batch -> Values.in(batch).stream())
-                .toList();
+        return readAt(broker, 0, offset);
     }
 
     static MillraceException refusal(ErrorReason reason, ThrowingCallable call) {
